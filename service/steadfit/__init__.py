@@ -1,0 +1,1 @@
+"""Steadfit: regression and outlier-robust survey totals over HTTP."""

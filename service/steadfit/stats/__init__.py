@@ -1,0 +1,1 @@
+"""The statistics: arrays in, frozen dataclasses out. NaN stands for "undefined"."""

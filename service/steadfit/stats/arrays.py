@@ -1,0 +1,33 @@
+"""Array types, and the blocks that keep temporaries small."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+Booleans = NDArray[np.bool_]
+
+EPSILON = float(np.finfo(np.float64).eps)
+BLOCK_CELLS = 1 << 16  # half a megabyte: a block and its temporaries stay in cache
+MIN_BLOCK_ROWS = 256
+
+
+def blocks(n_rows: int, width: int = 1) -> Iterator[slice]:
+    """Consecutive slices of rows, sized for arrays of `width` columns."""
+    step = max(MIN_BLOCK_ROWS, BLOCK_CELLS // max(width, 1))
+    for start in range(0, n_rows, step):
+        yield slice(start, min(start + step, n_rows))
+
+
+def divide(numerator: float, denominator: float) -> float:
+    """A quotient that is NaN, not an exception, where the denominator is zero."""
+    return float(numerator / denominator) if denominator else np.nan
+
+
+def row_squares(values: Floats) -> Floats:
+    """The sum of squares of each row."""
+    squares: Floats = np.einsum("ij,ij->i", values, values)
+    return squares

@@ -1,0 +1,113 @@
+"""Response distributions: variance, deviance and likelihood. R: `family`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from steadfit.stats.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    default_link: str
+    canonical_link: str
+    lowest: float  # means lie strictly between these two
+    highest: float
+    free_dispersion: bool
+    variance: Callable[[Floats], Floats]
+    variance_growth: Callable[[Floats], Floats | float]  # V' / V
+    start: Callable[[Floats, Floats], Floats]  # first means, from y and the weights
+    unit_deviance: Callable[[Floats, Floats], Floats]  # from y and mu
+    log_likelihood: Callable[[Floats, Floats, Floats, float], float]  # from y, mu, weights and deviance
+
+    def admits(self, mu: Floats) -> bool:
+        """Whether every mean is possible. NaN is not."""
+        return bool(self.lowest < mu.min() and mu.max() < self.highest)
+
+
+def _y_log_ratio(y: Floats, mu: Floats) -> Floats:
+    """y log(y / mu), which is 0 at y = 0. Several times faster than `special.xlogy`."""
+    return y * np.log(np.maximum(y / mu, 1e-300))
+
+
+def _gaussian_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float) -> float:
+    return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
+
+
+def _binomial_likelihood(y: Floats, mu: Floats, trials: Floats, deviance: float) -> float:
+    mixed = (y > 0) & (y < 1)  # a row of all events or none is fitted with probability 1
+    share, trials = y[mixed], trials[mixed]
+    events = np.round(share * trials)
+    ways = -special.betaln(events + 1, trials - events + 1) - np.log1p(trials)
+    return float(np.sum(ways + events * np.log(share) + (trials - events) * np.log1p(-share))) - deviance / 2
+
+
+def _poisson_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float) -> float:
+    if (y != np.round(y)).any():
+        return np.nan
+    return float(weights @ (y * np.log(mu) - mu - special.gammaln(y + 1)))
+
+
+def _gamma_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float) -> float:
+    shape = weights.sum() / deviance
+    scaled = shape * y / mu
+    return float(weights @ (shape * np.log(scaled) - scaled - np.log(y) - special.gammaln(shape)))
+
+
+GAUSSIAN = Family(
+    "gaussian",
+    default_link="identity",
+    canonical_link="identity",
+    lowest=-np.inf,
+    highest=np.inf,
+    free_dispersion=True,
+    variance=np.ones_like,
+    variance_growth=lambda mu: 0.0,
+    start=lambda y, weights: y,
+    unit_deviance=lambda y, mu: (y - mu) ** 2,
+    log_likelihood=_gaussian_likelihood,
+)
+BINOMIAL = Family(
+    "binomial",
+    default_link="logit",
+    canonical_link="logit",
+    lowest=0.0,
+    highest=1.0,
+    free_dispersion=False,
+    variance=lambda mu: mu * (1 - mu),
+    variance_growth=lambda mu: (1 - 2 * mu) / (mu * (1 - mu)),
+    start=lambda y, trials: (trials * y + 0.5) / (trials + 1),
+    unit_deviance=lambda y, mu: 2 * (_y_log_ratio(y, mu) + _y_log_ratio(1 - y, 1 - mu)),
+    log_likelihood=_binomial_likelihood,
+)
+POISSON = Family(
+    "poisson",
+    default_link="log",
+    canonical_link="log",
+    lowest=0.0,
+    highest=np.inf,
+    free_dispersion=False,
+    variance=lambda mu: mu,
+    variance_growth=lambda mu: 1 / mu,
+    # Halfway to the mean takes fewer steps than R's y + 0.1, which overshoots at the zeros.
+    start=lambda y, weights: (y + (y.mean() or 0.1)) / 2,
+    unit_deviance=lambda y, mu: 2 * (_y_log_ratio(y, mu) - (y - mu)),
+    log_likelihood=_poisson_likelihood,
+)
+GAMMA = Family(
+    "gamma",
+    default_link="log",
+    canonical_link="inverse",
+    lowest=0.0,
+    highest=np.inf,
+    free_dispersion=True,
+    variance=np.square,
+    variance_growth=lambda mu: 2 / mu,
+    start=lambda y, weights: y,
+    unit_deviance=lambda y, mu: 2 * ((y - mu) / mu - np.log(y / mu)),
+    log_likelihood=_gamma_likelihood,
+)
+FAMILIES = {family.name: family for family in (GAUSSIAN, BINOMIAL, POISSON, GAMMA)}

@@ -1,0 +1,140 @@
+"""The maximum-likelihood fit of a generalised linear model. R: `glm`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from steadfit.errors import Refusal
+from steadfit.stats.arrays import Floats, divide
+from steadfit.stats.glm.model import Convergence, Model, advance, relative_change
+from steadfit.stats.least_squares import Factor, solve
+from steadfit.stats.linear.fit import fit_linear
+from steadfit.stats.matrix import Matrix
+
+MAX_ITERATIONS = 200
+MAX_HALVINGS = 40
+# A Newton step this small cannot overshoot, and the deviance is too flat there to judge it.
+SAFE_STEP = 1e-3
+
+
+@dataclass(frozen=True)
+class GlmFit:
+    model: Model
+    coefficients: Floats  # (p,), centred coordinates, zero where aliased
+    factor: Factor  # of the expected information, less the dispersion
+    eta: Floats  # (n,)
+    mu: Floats  # (n,)
+    convergence: Convergence
+
+    @property
+    def df_residual(self) -> int:
+        return len(self.mu) - self.factor.rank
+
+    @cached_property
+    def pearson_dispersion(self) -> float:
+        residuals = self.model.y - self.mu
+        return divide(float(residuals @ (residuals / self.model.variances(self.mu))), self.df_residual)
+
+    @property
+    def dispersion(self) -> float:
+        return self.pearson_dispersion if self.model.family.free_dispersion else 1.0
+
+
+def fit_glm(model: Model) -> GlmFit:
+    if not model.is_linear:
+        return _iterate(model)
+    fit = fit_linear(model.x, model.y - model.offset, model.weights)
+    mu = model.y - fit.residuals
+    return GlmFit(model, fit.coefficients, fit.factor, mu, mu, Convergence(True, 1, last_change=0.0))
+
+
+@np.errstate(all="ignore")
+def null_deviance(model: Model) -> float:
+    """The deviance with the intercept and offset alone."""
+    if not model.x.intercept:
+        return model.deviance(model.link.mean(np.zeros_like(model.y) + model.offset))
+    if isinstance(model.offset, float):
+        if model.y.min() == model.y.max():
+            return 0.0
+        return model.deviance(np.full_like(model.y, np.average(model.y, weights=model.weights)))
+    fit = fit_glm(replace(model, x=Matrix.plain(np.ones((len(model.y), 1)), intercept=True)))
+    return model.deviance(fit.mu) if fit.convergence.converged else np.nan
+
+
+@np.errstate(all="ignore")
+def _iterate(model: Model) -> GlmFit:
+    """Newton's method as reweighted least squares on the increments, so each step mends the last."""
+    eta, mu = _start(model)
+    # The first means come from y, not from coefficients. `gap` is what X b + offset still lacks of eta.
+    gap: Floats | None = eta - model.offset
+    coefficients, kept = np.zeros(model.x.n_columns), None
+    deviance, record = np.inf, Convergence()
+    while not record.converged and record.iterations < MAX_ITERATIONS:
+        score, curvature = _derivatives(model, eta, mu, observed=gap is None)
+        working = score / curvature
+        step = solve(model.x, working if gap is None else working + gap, curvature, kept)
+        kept = step.factor.kept if kept is None else kept
+        change = model.x.dot(step.coefficients)
+        if gap is not None:
+            change -= gap
+        size = relative_change(model, eta, change)
+        found = _step_length(model, eta, change, deviance, check=gap is not None or size > SAFE_STEP)
+        if found is None:
+            break
+        halvings, eta, mu, deviance = found
+        coefficients += step.coefficients / 2**halvings
+        record = advance(record, model, mu, change, size if gap is None else np.inf, halvings)
+        if gap is not None and halvings:
+            gap, deviance = gap * (1 - 0.5**halvings), np.inf
+        else:
+            gap = None
+    if gap is not None:
+        raise _no_valid_fit(model)
+    factor = step.factor
+    if model.link.name != model.family.canonical_link or record.last_change > SAFE_STEP:
+        factor = solve(model.x, working, _derivatives(model, eta, mu, observed=False)[1], kept).factor
+    return GlmFit(model, coefficients, factor, eta, mu, record)
+
+
+def _start(model: Model) -> tuple[Floats, Floats]:
+    first = model.family.start(model.y, model.weights)
+    for mu in (first, np.full_like(first, np.abs(first).mean())):
+        eta = model.link.apply(mu)
+        if np.isfinite(eta).all() and model.family.admits(model.link.mean(eta)):
+            return eta, mu
+    raise _no_valid_fit(model)
+
+
+def _derivatives(model: Model, eta: Floats, mu: Floats, *, observed: bool) -> tuple[Floats, Floats]:
+    """The log-likelihood's first derivative in eta, and minus its second, expected or `observed`."""
+    slope = model.link.slope(eta, mu)
+    scaled_slope = slope / model.variances(mu)
+    score, information = scaled_slope * (model.y - mu), np.maximum(scaled_slope * slope, 1e-300)
+    if observed and model.link.name != model.family.canonical_link:
+        # Fisher scoring crawls, or cycles, when outliers pull the observed curvature from the expected.
+        bend = model.link.bend(eta, mu) - slope * model.family.variance_growth(mu)
+        information = np.maximum(information - score * bend, 1e-3 * information)
+    return score, information
+
+
+def _step_length(
+    model: Model, eta: Floats, change: Floats, deviance: float, *, check: bool
+) -> tuple[int, Floats, Floats, float] | None:
+    """Halve a step until its means are possible and, with `check`, the deviance does not rise."""
+    for halvings in range(MAX_HALVINGS):
+        trial = eta + change * 0.5**halvings
+        mu = model.link.mean(trial)
+        if model.family.admits(mu):
+            reached = model.deviance(mu) if check else deviance
+            if reached <= deviance * (1 + 1e-12):
+                return halvings, trial, mu, reached
+    return None
+
+
+def _no_valid_fit(model: Model) -> Refusal:
+    return Refusal(
+        "no_valid_fit",
+        f"With the {model.link.name} link, no coefficients were found that give every row a possible "
+        f"{model.family.name} mean. Check the response, or use the {model.family.default_link} link.",
+    )

@@ -1,0 +1,82 @@
+"""Expectations of Huber's psi of a Pearson residual r, under each family.
+
+Each follows from the partial moments P(r <= t), E[r; r <= t] and E[r^2; r <= t] at t = -c and t = c.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from steadfit.stats.arrays import Floats
+from steadfit.stats.glm.families import Family
+
+Partial = tuple[Floats, Floats, Floats]
+
+
+@dataclass(frozen=True)
+class Moments:
+    psi: Floats
+    psi_r: Floats
+    psi_squared: Floats
+
+
+def huber_moments(family: Family, mu: Floats, precision: Floats, c: float) -> Moments:
+    """`precision` is the weight over the dispersion: trials, exposure, or the gamma's shape."""
+    below, first_low, second_low = _PARTIAL_MOMENTS[family.name](mu, precision, -c)
+    up_to, first_high, second_high = _PARTIAL_MOMENTS[family.name](mu, precision, c)
+    inner_square = second_high - second_low
+    return Moments(
+        psi=first_high - first_low + c * (1 - up_to - below),
+        psi_r=inner_square - c * (first_high + first_low),  # as E r = 0, E[r; r > c] is -first_high
+        psi_squared=inner_square + c**2 * (1 - up_to + below),
+    )
+
+
+def _gaussian(mu: Floats, precision: Floats, t: float) -> Partial:
+    share, density = special.ndtr([t]), np.exp([-(t**2) / 2]) / np.sqrt(2 * np.pi)
+    return share, -density, share - t * density
+
+
+def _gamma(mu: Floats, shape: Floats, t: float) -> Partial:
+    shape = shape[:1] if shape.min() == shape.max() else shape
+    cut = np.maximum(shape + t * np.sqrt(shape), 0.0)
+    share = special.gammainc(shape, cut)
+    edge = np.exp(special.xlogy(shape, cut) - cut - special.gammaln(shape))
+    return share, -edge / np.sqrt(shape), share - edge * (cut - shape + 1) / shape
+
+
+def _poisson(mu: Floats, exposure: Floats, t: float) -> Partial:
+    mean = mu * exposure
+    spread = np.sqrt(mean)
+    cut = np.floor(mean + t * spread)
+    reached, count = cut >= 0, np.maximum(cut, 0.0)
+    share = special.pdtr(count, mean) * reached
+    mass = np.exp(count * np.log(mean) - mean - special.gammaln(count + 1)) * reached
+    return share, -spread * mass, share - mass * (cut + 1 - mean)
+
+
+def _binomial(mu: Floats, trials: Floats, t: float) -> Partial:
+    mean = mu * trials
+    variance = mean * (1 - mu)
+    cut = np.floor(mean + t * np.sqrt(variance))
+    inside = (cut >= 0) & (cut < trials)
+    if trials.max() == 1:  # inside the range, the cut is then at zero events
+        share = mass = 1 - mu
+    else:
+        count = np.where(inside, cut, 0.0)
+        share = special.betaincc(count + 1, trials - count, mu)
+        log_ways = -special.betaln(count + 1, trials - count + 1) - np.log1p(trials)
+        mass = np.exp(log_ways + count * np.log(mu) + (trials - count) * np.log1p(-mu))
+    share = np.where(inside, share, cut >= 0)
+    edge = mu * (trials - cut) * mass * inside
+    return share, -edge / np.sqrt(variance), share - edge * (cut + 1 - mean - mu) / variance
+
+
+_PARTIAL_MOMENTS: dict[str, Callable[[Floats, Floats, float], Partial]] = {
+    "gaussian": _gaussian,
+    "gamma": _gamma,
+    "poisson": _poisson,
+    "binomial": _binomial,
+}

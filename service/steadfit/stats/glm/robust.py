@@ -1,0 +1,138 @@
+"""Cantoni and Ronchetti's robust fit. R: `robustbase::glmrob`; for a linear model, `MASS::rlm`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+
+from steadfit.errors import Refusal
+from steadfit.stats.arrays import Floats
+from steadfit.stats.glm.families import GAUSSIAN
+from steadfit.stats.glm.fit import MAX_HALVINGS, GlmFit
+from steadfit.stats.glm.model import Convergence, Model, advance, relative_change
+from steadfit.stats.glm.moments import Moments, huber_moments
+from steadfit.stats.least_squares import Factor, solve
+
+HUBER_C = 1.345  # 95% efficiency at the normal
+NORMAL_MAD = 0.6745
+MAX_ITERATIONS = 1000
+COLLAPSED_SHARE = 1e-7
+
+
+@dataclass(frozen=True)
+class RobustFit:
+    model: Model
+    c: float
+    coefficients: Floats  # (p,), centred coordinates, zero where aliased
+    factor: Factor  # of M, the expected derivative of the estimating function
+    eta: Floats  # (n,)
+    mu: Floats  # (n,)
+    dispersion: float
+    convergence: Convergence
+
+    @property
+    def spread(self) -> Floats:
+        """Each response's standard deviation."""
+        return np.sqrt(self.dispersion * self.model.variances(self.mu))
+
+
+@np.errstate(all="ignore")
+def fit_robust(start: GlmFit, c: float = HUBER_C) -> RobustFit:
+    """Solve sum [psi(r) - E psi] (F' / s) x = 0 by scoring, from the maximum-likelihood fit."""
+    model, coefficients, eta, mu = start.model, start.coefficients, start.eta, start.mu
+    if np.allclose(model.y, mu, rtol=1e-13, atol=0.0):  # nothing to resist, and no scale to estimate
+        dispersion = 0.0 if model.family.free_dispersion else 1.0
+        return RobustFit(model, c, coefficients, start.factor, eta, mu, dispersion, start.convergence)
+    floor, dispersion, record = _collapsed_dispersion(model), start.dispersion, Convergence()
+    damping, previous = 1.0, np.zeros_like(eta)
+    while not record.converged and record.iterations < MAX_ITERATIONS:
+        dispersion = _dispersion(model, mu, dispersion, c, floor)
+        residuals, gain, moments = _standardise(model, eta, mu, dispersion, c)
+        expected_slope = np.maximum(moments.psi_r, 1e-300)
+        working = (residuals.clip(-c, c) - moments.psi) / (expected_slope * gain)
+        step = solve(model.x, working, expected_slope * gain**2, start.factor.kept)
+        change = model.x.dot(step.coefficients)
+        # Scoring overshoots where the data are steeper than expected; a step that undoes the last shows it.
+        reversal = -(change @ previous) / (previous @ previous) if record.iterations else 0.0
+        damping = damping / 2 if reversal > 0.6 else min(1.0, damping * 1.2) if reversal < 0 else damping
+        length = _possible_length(model, eta, change, damping)
+        if length is None:
+            break
+        size, previous = relative_change(model, eta, change), change
+        coefficients, eta = coefficients + length * step.coefficients, eta + length * change
+        mu = model.link.mean(eta)
+        record = advance(record, model, mu, change, size, int(length < 1))
+    return RobustFit(model, c, coefficients, step.factor, eta, mu, dispersion, record)
+
+
+def covariance_root(fit: RobustFit) -> Floats:
+    """A root of the sandwich M^-1 S M^-1, in centred coordinates."""
+    x, root = fit.model.x, fit.factor.root
+    if fit.dispersion == 0:
+        return np.zeros_like(root)
+    _, gain, moments = _standardise(fit.model, fit.eta, fit.mu, fit.dispersion, fit.c)
+    mean_part = x.transpose_dot(moments.psi * gain)
+    middle = x.gram(np.maximum(moments.psi_squared, 0.0) * gain**2) - np.outer(mean_part, mean_part) / x.n_rows
+    values, vectors = np.linalg.eigh(root.T @ middle @ root)
+    middle_root: Floats = vectors * np.sqrt(np.maximum(values, 0.0))
+    return root @ middle_root
+
+
+def _standardise(model: Model, eta: Floats, mu: Floats, dispersion: float, c: float) -> tuple[Floats, Floats, Moments]:
+    """The Pearson residuals, F' over the standard deviation, and the moments of psi."""
+    spread = np.sqrt(dispersion * model.variances(mu))
+    moments = huber_moments(model.family, mu, model.weights / dispersion, c)
+    return (model.y - mu) / spread, model.link.slope(eta, mu) / spread, moments
+
+
+def _possible_length(model: Model, eta: Floats, change: Floats, length: float) -> float | None:
+    for _ in range(MAX_HALVINGS):
+        if model.family.admits(model.link.mean(eta + length * change)):
+            return length
+        length /= 2
+    return None
+
+
+def _dispersion(model: Model, mu: Floats, previous: float, c: float, floor: float) -> float:
+    if not model.family.free_dispersion:
+        return 1.0
+    residuals = (model.y - mu) / np.sqrt(model.variances(mu))
+    if model.family is GAUSSIAN:
+        dispersion = float(np.median(np.abs(residuals)) / NORMAL_MAD) ** 2
+    else:
+        dispersion = _huber_proposal_2(model, mu, residuals, previous, c, floor)
+    if not dispersion > floor:
+        raise Refusal(
+            "scale_collapsed",
+            "Over half of the responses are fitted exactly, as happens when most are zero. The robust scale "
+            "is then zero, and every other value would be discarded as an outlier. Use the plain fit, or for "
+            "a total the method `minmax`.",
+        )
+    return dispersion
+
+
+def _huber_proposal_2(model: Model, mu: Floats, residuals: Floats, previous: float, c: float, floor: float) -> float:
+    """The dispersion at which the mean of psi^2 is what the family expects; zero if there is none."""
+
+    def excess(log_dispersion: float) -> float:
+        dispersion = np.exp(log_dispersion)
+        expected = huber_moments(model.family, mu, model.weights / dispersion, c).psi_squared
+        return float(np.minimum(residuals**2 / dispersion, c**2).mean() - expected.mean())
+
+    low = high = float(np.log(previous))
+    while excess(low) < 0:
+        low -= 1
+        if low < np.log(floor):
+            return 0.0
+    while excess(high) >= 0 and high < 200:
+        high += 1
+    return float(np.exp(optimize.brentq(excess, low, high, xtol=1e-13))) if high < 200 else 0.0
+
+
+def _collapsed_dispersion(model: Model) -> float:
+    """A dispersion that is negligible beside the responses' own spread, judged without their outliers."""
+    if not model.family.free_dispersion:
+        return 0.0
+    deviations = np.abs(model.y - np.median(model.y)) / np.sqrt(model.variances(model.y))
+    typical = np.median(deviations[deviations > 0]) if deviations.any() else 1.0
+    return float(COLLAPSED_SHARE * typical) ** 2

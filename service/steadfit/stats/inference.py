@@ -1,0 +1,51 @@
+"""Tests and intervals, from `scipy.special`: a `scipy.stats` call costs more than a small fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from steadfit.stats.arrays import Booleans, Floats, divide, row_squares
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """One entry per column of the design; NaN where the column is aliased."""
+
+    estimate: Floats
+    std_error: Floats
+    statistic: Floats
+    p_value: Floats
+    conf_low: Floats
+    conf_high: Floats
+
+
+@dataclass(frozen=True)
+class FTest:
+    statistic: float
+    df1: int
+    df2: int
+    p_value: float
+
+
+def t_quantile(level: float, df: float) -> float:
+    """The multiplier of a two-sided interval. Infinite `df` gives the normal one."""
+    return float(-special.stdtrit(df, (1 - level) / 2))
+
+
+def coefficient_table(
+    estimate: Floats, covariance_root: Floats, kept: Booleans, df: float, level: float
+) -> Coefficients:
+    """t tests and intervals, for coefficients whose covariance is root root'. R: `summary`, `confint`."""
+    estimate = np.where(kept, estimate, np.nan)
+    std_error = np.where(kept & (df > 0), np.sqrt(row_squares(covariance_root)), np.nan)
+    statistic = estimate / np.where(std_error > 0, std_error, np.nan)
+    p_value = 2 * special.stdtr(df, -np.abs(statistic))
+    margin = t_quantile(level, df) * std_error
+    return Coefficients(estimate, std_error, statistic, p_value, estimate - margin, estimate + margin)
+
+
+def f_test(sum_sq: float, df1: int, variance: float, df2: int) -> FTest:
+    """The test of a sum of squares against an independent estimate of the variance."""
+    statistic = divide(divide(sum_sq, df1), variance)
+    return FTest(statistic, df1, df2, float(special.fdtrc(df1, df2, statistic)))

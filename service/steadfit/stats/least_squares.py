@@ -1,0 +1,182 @@
+"""Weighted least squares: the one solver under linear models, IRLS steps and robust fits.
+
+Cholesky is several times faster than QR but squares the condition number, so it is used only where that
+loses no needed digit. Both end in the same `Factor`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from steadfit.stats.arrays import Booleans, Floats, blocks, row_squares
+from steadfit.stats.matrix import Matrix
+
+# A column is aliased when this little of it is left after the columns before it.
+# R's 1e-7 would drop a column of NIST's Filip problem.
+ALIASED_SHARE_OF_CENTRED_NORM = 1e-10
+ALIASED_SHARE_OF_NORM = 1e-13
+# Cholesky's relative error is about machine epsilon times the sum of the variance inflation factors.
+MAX_INFLATION_FOR_CHOLESKY = 1e6
+QR_PANEL_WIDTH = 16
+
+
+@dataclass(frozen=True)
+class Factor:
+    """The triangular factor of X'WX, in the matrix's centred coordinates."""
+
+    triangle: Floats  # (rank, p): R'R = X'WX, upper triangular on the kept columns
+    kept: Booleans  # (p,): false for a column that earlier ones determine
+    root: Floats  # (p, rank): the inverse of R, with zero rows for aliased columns
+    floors: Floats  # (p,): the residual norm at or below which each column counts as aliased
+
+    @property
+    def rank(self) -> int:
+        return len(self.triangle)
+
+    def solve(self, right: Floats) -> Floats:
+        """(X'WX)^-1 right, with zeros for aliased columns."""
+        return self.root @ (self.root.T @ right)
+
+    def null_space(self) -> Floats:
+        """(p, p - rank): changes to the coefficients that leave the fitted values alone."""
+        aliased = np.flatnonzero(~self.kept)
+        basis = -self.root @ self.triangle[:, aliased]
+        basis[aliased, np.arange(len(aliased))] = 1.0
+        return basis
+
+
+@dataclass(frozen=True)
+class Solution:
+    coefficients: Floats  # (p,), centred coordinates, zero where aliased
+    factor: Factor
+    by_cholesky: bool
+
+
+def solve(x: Matrix, y: Floats, weights: Floats | None = None, allowed: Booleans | None = None) -> Solution:
+    """Minimise sum w (y - Xb)^2 in one pass. Columns that are not `allowed` count as aliased.
+
+    This is exact enough for a step of an iteration, which the next step corrects; else use `solve_refined`.
+    """
+    factor = _cholesky_factor(x, weights, allowed)
+    if factor is None:
+        return _solve_by_qr(x, y, weights, allowed)
+    return Solution(factor.solve(x.transpose_dot(_weighted(y, weights))), factor, by_cholesky=True)
+
+
+def solve_refined(x: Matrix, y: Floats, weights: Floats | None = None) -> tuple[Solution, Floats]:
+    """The solution to full accuracy, and its residuals."""
+    level = float(np.mean(y)) if x.intercept else 0.0
+    centred = y - level
+    first = solve(x, centred, weights)
+    coefficients = first.coefficients
+    residuals = centred - x.dot(coefficients)
+    if first.by_cholesky:
+        correction = first.factor.solve(x.transpose_dot(_weighted(residuals, weights)))
+        coefficients = coefficients + correction
+        residuals -= x.dot(correction)
+    if x.intercept:
+        coefficients[0] += level
+    return Solution(coefficients, first.factor, first.by_cholesky), residuals
+
+
+def triangularise(work: Floats, floors: Floats) -> Booleans:
+    """Rotate the rows of `work`, in place, until its leading len(floors) columns form a staircase.
+
+    Returns which of those columns add a step; the others lie within their floor of the ones before.
+    Later columns are carried along. Rows that are already zero cost nothing, so updating a triangle is cheap.
+    """
+    kept = np.zeros(len(floors), dtype=bool)
+    rank = 0
+    for column, floor in enumerate(floors):
+        remainder = work[rank:, column]
+        norm = np.sqrt(remainder @ remainder)
+        if norm <= floor:
+            remainder[:] = 0.0
+            continue
+        depth = int(remainder.nonzero()[0][-1]) + 1
+        if depth > 1:
+            mirror = remainder[:depth].copy()
+            mirror[0] += np.copysign(norm, mirror[0])
+            block = work[rank : rank + depth, column:]
+            block -= np.outer(mirror / (norm * abs(mirror[0])), mirror @ block)
+            remainder[1:] = 0.0
+        kept[column] = True
+        rank += 1
+    return kept
+
+
+def invert_triangle(triangle: Floats) -> Floats:
+    """The inverse of an upper triangular matrix, which may be empty."""
+    inverse: Floats = lapack.dtrtri(triangle)[0] if len(triangle) else triangle
+    return inverse
+
+
+def _weighted(values: Floats, weights: Floats | None) -> Floats:
+    return values if weights is None else values * weights
+
+
+def _cholesky_factor(x: Matrix, weights: Floats | None, allowed: Booleans | None) -> Factor | None:
+    gram = x.gram(weights)
+    squares = gram.diagonal()
+    kept = squares > 0 if allowed is None else (squares > 0) & allowed
+    whole = bool(kept.all())
+    scale = np.sqrt(squares[kept])
+    if not len(scale):
+        return None
+    upper, failed = lapack.dpotrf((gram if whole else gram[np.ix_(kept, kept)]) / scale / scale[:, None])
+    if failed:
+        return None
+    inverse = invert_triangle(upper)
+    if not np.vdot(inverse.T, inverse.T) <= MAX_INFLATION_FOR_CHOLESKY:
+        return None
+    triangle, root = upper * scale, inverse / scale[:, None]
+    if not whole:
+        root = _spread_rows(root, kept)
+        square, triangle = triangle, root.T @ gram
+        triangle[:, kept] = square
+    floors = _alias_floors(x, triangle, weights)
+    if (upper.diagonal() * scale <= floors[kept]).any():
+        return None
+    return Factor(triangle, kept, root, floors)
+
+
+def _solve_by_qr(x: Matrix, y: Floats, weights: Floats | None, allowed: Booleans | None) -> Solution:
+    # Folding block after block into the triangle needs no copy of the whole matrix.
+    width = x.n_columns + 1
+    work = np.zeros((width, width), order="F")
+    for rows in blocks(x.n_rows, width):
+        block = np.empty((rows.stop - rows.start, width), order="F")
+        block[:, :-1] = x.take(rows).to_array()
+        block[:, -1] = y[rows]
+        if weights is not None:
+            block *= np.sqrt(weights[rows])[:, np.newaxis]
+        work = lapack.dtpqrt(0, min(QR_PANEL_WIDTH, width), work, block, overwrite_a=1, overwrite_b=1)[0]
+    floors = _alias_floors(x, work[:, :-1], weights)
+    kept = triangularise(work, floors if allowed is None else np.where(allowed, floors, np.inf))
+    triangle, effects = work[: kept.sum(), :-1], work[: kept.sum(), -1]
+    root = _spread_rows(invert_triangle(triangle[:, kept]), kept)
+    coefficients = np.zeros(x.n_columns)
+    if kept.any():
+        coefficients[kept] = lapack.dtrtrs(triangle[:, kept], effects)[0]
+    return Solution(coefficients, Factor(triangle, kept, root, floors), by_cholesky=False)
+
+
+def _alias_floors(x: Matrix, triangle: Floats, weights: Floats | None) -> Floats:
+    if x.intercept:  # the first row of the triangle then holds the means
+        centred = row_squares(triangle[1:].T)
+        squares = centred + (triangle[0] + triangle[0, 0] * x.centre) ** 2
+    else:
+        weights = np.ones(x.n_rows) if weights is None else weights
+        squares = row_squares(triangle.T)
+        centred = np.maximum(squares - x.transpose_dot(weights) ** 2 / weights.sum(), 0.0)
+    floors: Floats = np.maximum(
+        ALIASED_SHARE_OF_CENTRED_NORM * np.sqrt(centred), ALIASED_SHARE_OF_NORM * np.sqrt(squares)
+    )
+    return floors
+
+
+def _spread_rows(values: Floats, kept: Booleans) -> Floats:
+    spread = np.zeros((len(kept), values.shape[1]))
+    spread[kept] = values
+    return spread

@@ -1,0 +1,100 @@
+"""The least-squares fit of a linear model, and its summary. R: `lm`, `summary.lm`."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit.stats.arrays import EPSILON, Floats, divide
+from steadfit.stats.least_squares import Factor, solve_refined
+from steadfit.stats.matrix import Matrix
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    x: Matrix
+    y: Floats  # (n,), less any offset
+    weights: Floats | None  # (n,), all positive
+    coefficients: Floats  # (p,), centred coordinates, zero where aliased
+    factor: Factor
+    residuals: Floats  # (n,), not weighted
+    ss_error: float
+    ss_regression: float  # about the mean with an intercept, about zero without
+    ss_noise: float  # a sum of squares this small is rounding error
+
+    @property
+    def df_residual(self) -> int:
+        return self.x.n_rows - self.factor.rank
+
+    @property
+    def variance(self) -> float:
+        return divide(self.ss_error, self.df_residual)
+
+    @property
+    def weighted_residuals(self) -> Floats:
+        return self.residuals if self.weights is None else self.residuals * np.sqrt(self.weights)
+
+    def leverage(self) -> Floats:
+        """The diagonal of the hat matrix."""
+        return leverage(self.x, self.factor, self.weights)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What every submodel of one data set shares; with it, SSE and rank determine the criteria."""
+
+    n_obs: int
+    intercept: bool
+    ss_total: float
+    sum_log_weights: float
+
+    def r_squared(self, ss_error: float) -> float:
+        return 1 - divide(ss_error, self.ss_total)
+
+    def adj_r_squared(self, ss_error: float, rank: int) -> float:
+        return 1 - divide(ss_error, self.ss_total) * divide(self.n_obs - self.intercept, self.n_obs - rank)
+
+    def log_likelihood(self, ss_error: float) -> float:
+        log_variance = math.log(ss_error / self.n_obs) if ss_error > 0 else -math.inf
+        return (self.sum_log_weights - self.n_obs * (math.log(2 * math.pi) + 1 + log_variance)) / 2
+
+    def aic(self, ss_error: float, rank: int) -> float:
+        """As R's `AIC`, which counts sigma as a parameter."""
+        return -2 * self.log_likelihood(ss_error) + 2 * (rank + 1)
+
+    def bic(self, ss_error: float, rank: int) -> float:
+        return -2 * self.log_likelihood(ss_error) + math.log(self.n_obs) * (rank + 1)
+
+
+def fit_linear(x: Matrix, y: Floats, weights: Floats | None = None) -> LinearFit:
+    solution, residuals = solve_refined(x, y, weights)
+    effects = (solution.factor.triangle @ solution.coefficients)[int(x.intercept) :]
+    ss_regression = float(effects @ effects)
+    ss_error = _sum_of_squares(residuals, weights)
+    ss_noise = (2 * EPSILON) ** 2 * _sum_of_squares(y, weights) + (32 * EPSILON) ** 2 * ss_regression
+    # Tests built on rounding error would look like findings, so an exact fit is made exact.
+    if ss_error <= ss_noise or solution.factor.rank == x.n_rows:
+        residuals, ss_error = np.zeros_like(residuals), 0.0
+    if ss_regression <= ss_noise:
+        ss_regression = 0.0
+    return LinearFit(
+        x, y, weights, solution.coefficients, solution.factor, residuals, ss_error, ss_regression, ss_noise
+    )
+
+
+def scale_of(fit: LinearFit) -> Scale:
+    sum_log_weights = 0.0 if fit.weights is None else float(np.log(fit.weights).sum())
+    return Scale(fit.x.n_rows, fit.x.intercept, fit.ss_regression + fit.ss_error, sum_log_weights)
+
+
+def leverage(x: Matrix, factor: Factor, weights: Floats | None) -> Floats:
+    """w x'(X'WX)^-1 x for each row, and exactly 1 where only rounding keeps it from 1."""
+    values = x.quadratic_forms(factor.root)
+    if weights is not None:
+        values *= weights
+    values[values > 1 - 1e-10] = 1.0
+    return values
+
+
+def _sum_of_squares(values: Floats, weights: Floats | None) -> float:
+    return float(values @ (values if weights is None else values * weights))

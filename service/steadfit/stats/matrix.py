@@ -1,0 +1,120 @@
+"""The design matrix, stored so that large offsets cost no digits and many levels cost no memory."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from steadfit.stats.arrays import Floats, Integers, blocks, row_squares
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """An n x p matrix: dense columns, plus sparse ones for factors with many levels.
+
+    With an intercept (always column 0), the dense columns are stored less their `centre`. That is the
+    same model in other coordinates. Every method works in those; `uncentre` leads back to the caller's.
+    """
+
+    dense: Floats  # (n, d)
+    dense_at: Integers  # (d,) positions among the p columns
+    coded: sparse.csr_array | None  # (n, p - d)
+    coded_at: Integers  # (p - d,)
+    centre: Floats  # (p,)
+    intercept: bool
+
+    @classmethod
+    def plain(cls, values: Floats, *, intercept: bool = False) -> "Matrix":
+        """A matrix of these very columns. With `intercept`, the first must hold ones."""
+        width = values.shape[1]
+        return cls(values, np.arange(width), None, np.arange(0), np.zeros(width), intercept)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.dense)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.centre)
+
+    def take(self, rows: slice | Integers) -> "Matrix":
+        return replace(self, dense=self.dense[rows], coded=None if self.coded is None else self.coded[rows])
+
+    def to_array(self) -> Floats:
+        """The values as one array. For blocks of rows, since it spells out the sparse columns."""
+        if self.coded is None:
+            return self.dense
+        values = np.empty((self.n_rows, self.n_columns), order="F")
+        values[:, self.dense_at] = self.dense
+        values[:, self.coded_at] = self.coded.toarray()
+        return values
+
+    def dot(self, right: Floats) -> Floats:
+        """X B, for B of shape (p,) or (p, k)."""
+        if self.coded is None:
+            return self.dense @ right
+        product: Floats = self.coded @ right[self.coded_at]
+        product += self.dense @ right[self.dense_at]
+        return product
+
+    def transpose_dot(self, right: Floats) -> Floats:
+        """X'V, for V of shape (n,) or (n, k)."""
+        if self.coded is None:
+            return self.dense.T @ right
+        product = np.empty((self.n_columns, *right.shape[1:]))
+        product[self.dense_at] = self.dense.T @ right
+        product[self.coded_at] = self.coded.T @ right
+        return product
+
+    def gram(self, weights: Floats | None = None) -> Floats:
+        """X'WX, for weights that are not negative."""
+        dense_gram = _dense_gram(self.dense, weights)
+        if self.coded is None:
+            return dense_gram
+        weighted = (self.coded if weights is None else sparse.diags_array(weights) @ self.coded).T
+        cross = weighted @ self.dense
+        gram = np.empty((self.n_columns, self.n_columns))
+        gram[np.ix_(self.dense_at, self.dense_at)] = dense_gram
+        gram[np.ix_(self.coded_at, self.dense_at)] = cross
+        gram[np.ix_(self.dense_at, self.coded_at)] = cross.T
+        gram[np.ix_(self.coded_at, self.coded_at)] = (weighted @ self.coded).toarray()
+        return gram
+
+    def quadratic_forms(self, root: Floats) -> Floats:
+        """x'Ax for each row x, where A = root root'."""
+        forms = np.empty(self.n_rows)
+        for rows in blocks(self.n_rows, root.shape[1]):
+            forms[rows] = row_squares(self.take(rows).dot(root))
+        return forms
+
+    def group_sums(self, groups: Integers, n_groups: int, weights: Floats) -> Floats:
+        """The weighted sum of the rows of each group: (n_groups, p)."""
+        if n_groups == 1:
+            return self.transpose_dot(weights)[np.newaxis]
+        sums = np.empty((n_groups, self.n_columns))
+        for position, column in zip(self.dense_at, self.dense.T, strict=True):
+            sums[:, position] = np.bincount(groups, column * weights, n_groups)
+        if self.coded is not None:
+            members = sparse.csc_array((weights, groups, np.arange(self.n_rows + 1)), (n_groups, self.n_rows))
+            sums[:, self.coded_at] = (members @ self.coded).toarray()
+        return sums
+
+    def uncentre(self, coefficients: Floats) -> Floats:
+        """Coefficients, (p,) or (p, k), for the columns as the caller gave them."""
+        if not self.intercept:
+            return coefficients
+        result = coefficients.copy()
+        result[0] -= self.centre @ coefficients
+        return result
+
+
+def _dense_gram(values: Floats, weights: Floats | None) -> Floats:
+    # NumPy sees that A.T @ A is symmetric and does half the work, so weights go in as square roots.
+    if weights is None:
+        return values.T @ values
+    roots = np.sqrt(weights)[:, np.newaxis]
+    gram = np.zeros((values.shape[1], values.shape[1]))
+    for rows in blocks(*values.shape):
+        block = values[rows] * roots[rows]
+        gram += block.T @ block
+    return gram

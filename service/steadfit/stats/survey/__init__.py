@@ -1,0 +1,1 @@
+"""Model-based totals of a finite population."""

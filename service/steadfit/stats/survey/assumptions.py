@@ -1,0 +1,67 @@
+"""Signs that a survey's model does not hold. Each asks for an effect that is both large and significant."""
+
+import numpy as np
+
+from steadfit.stats.arrays import Floats
+
+STEEP_RATIO = 2.0
+STEEP_SCORE = 3.3
+SPREAD_RATIO = 1.5
+SPREAD_SCORE = 2.6
+SIZE_QUANTILES = (0.5, 0.75, 0.9)
+
+
+def size_cutoffs(sampled: Floats) -> Floats:
+    return np.quantile(sampled, SIZE_QUANTILES, method="lower")
+
+
+def oversampling(sampled: Floats, unsampled_above: Floats, unsampled: float) -> float | None:
+    """How many times likelier large units were to be sampled than the rest, if that is steep.
+
+    `unsampled_above` counts the unsampled units above each of the `size_cutoffs`.
+    """
+    n, population = len(sampled), len(sampled) + unsampled
+    ratios = []
+    for cutoff, others in zip(size_cutoffs(sampled), unsampled_above, strict=True):
+        drawn = int(np.count_nonzero(sampled > cutoff))
+        share = (drawn + others) / population
+        if drawn and 0 < share < 1 and n < population:
+            # The hypergeometric score, on the arcsine scale, where small shares are closer to normal.
+            gap = np.arcsin(np.sqrt(drawn / n)) - np.arcsin(np.sqrt(share))
+            ratio = (drawn / share) / ((n - drawn) / (1 - share))
+            if ratio >= STEEP_RATIO and 2 * gap * np.sqrt(n / (1 - n / population)) > STEEP_SCORE:
+                ratios.append(float(ratio))
+    return max(ratios, default=None)
+
+
+def oversampling_of_mean(sampled: Floats, unsampled_mean: float) -> float | None:
+    """The sample's mean size over the unsampled units', if that is steep. For when only totals are known."""
+    mean, error = sampled.mean(), sampled.std() / np.sqrt(len(sampled))
+    steep = 0 < SPREAD_RATIO * unsampled_mean <= mean and mean - unsampled_mean > SPREAD_SCORE * error
+    return float(mean / unsampled_mean) if steep and len(sampled) >= 10 else None
+
+
+def growing_spread(size: Floats, residuals: Floats) -> float | None:
+    """The residuals' spread in the largest third of units over that in the smallest, if it clearly grows."""
+    n = len(size)
+    if n < 9 or size.min() == size.max() or not residuals.any():
+        return None
+    spread = np.abs(residuals)
+    low, high = np.quantile(size, [1 / 3, 2 / 3])
+    small, large = spread[size <= low].mean(), spread[size >= high].mean()
+    if large < SPREAD_RATIO * small or spread.min() == spread.max():
+        return None
+    score = np.corrcoef(_ranks(size), _ranks(spread))[0, 1] * np.sqrt(n - 1)
+    return float(large / max(small, 1e-6 * large)) if score > SPREAD_SCORE else None
+
+
+def far_range(sampled: Floats) -> tuple[float, float]:
+    """Beyond these, a unit is outside the sample's range by over half its width."""
+    low, high = float(sampled.min()), float(sampled.max())
+    return low - (high - low) / 2, high + (high - low) / 2
+
+
+def _ranks(values: Floats) -> Floats:
+    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (counts.cumsum() - counts / 2)[positions]
+    return ranks
