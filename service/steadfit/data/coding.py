@@ -1,0 +1,153 @@
+"""Which columns a formula's terms become: levels, contrasts and names. R: `model.matrix`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise, product
+
+import numpy as np
+
+from steadfit.data.formula.terms import Formula, Term, term_label
+from steadfit.data.formula.variables import Variable, column_of, numbers_of
+from steadfit.data.levels import Level, levels_of
+from steadfit.data.table import Table, Text
+from steadfit.errors import Refusal, quote, quote_some
+from steadfit.stats.polynomials import Polynomials, orthogonalise
+
+INTERCEPT = "Intercept"
+
+
+@dataclass(frozen=True)
+class Coding:
+    """All that a formula learns from its data. With it, new rows get the same columns."""
+
+    formula: Formula
+    levels: Mapping[str, tuple[Level, ...]]  # by the label of each factor; the baseline comes first
+    polynomials: Mapping[str, Polynomials]  # by the label of each poly()
+    # For selection: code each term so that it spans the same space whichever other terms leave.
+    self_contained: bool = False
+
+    @cached_property
+    def contrasts(self) -> list[frozenset[Variable]]:
+        """For each term, the factors that lose their baseline's column, since other terms supply it."""
+        formula = self.formula
+        sets = [frozenset(term) for term in formula.terms]
+        constant_supplied = formula.intercept
+        result = []
+        for position, term in enumerate(formula.terms):
+            contrasted = set()
+            for factor in (variable for variable in term if variable.label in self.levels):
+                margin = sets[position] - {factor}
+                if not margin:
+                    supplied, constant_supplied = (
+                        constant_supplied,
+                        formula.intercept or not self.self_contained,
+                    )
+                elif self.self_contained:
+                    supplied = margin in sets
+                else:
+                    supplied = any(margin <= earlier for earlier in sets[:position])
+                if supplied:
+                    contrasted.add(factor)
+            result.append(frozenset(contrasted))
+        # R codes the first factor of a model without intercept in full, even within an interaction.
+        if not constant_supplied and not self.self_contained:
+            for position, term in enumerate(formula.terms):
+                if factors := [variable for variable in term if variable.label in self.levels]:
+                    result[position] -= {factors[0]}
+                    break
+        return result
+
+    @cached_property
+    def spans(self) -> list[range]:
+        """The columns of each term."""
+        widths = [
+            math.prod(self.width(variable, contrasted) for variable in term)
+            for term, contrasted in zip(self.formula.terms, self.contrasts, strict=True)
+        ]
+        return [range(*ends) for ends in pairwise(accumulate(widths, initial=int(self.formula.intercept)))]
+
+    @property
+    def n_columns(self) -> int:
+        return self.spans[-1].stop if self.spans else int(self.formula.intercept)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The name of each column. Within a term, the first variable varies fastest."""
+        names = [INTERCEPT] if self.formula.intercept else []
+        for term, contrasted in zip(self.formula.terms, self.contrasts, strict=True):
+            parts = [self._names(variable, contrasted) for variable in reversed(term)]
+            names += [":".join(reversed(combination)) for combination in product(*parts)]
+        return names
+
+    def width(self, variable: Variable, contrasted: frozenset[Variable]) -> int:
+        if variable.label in self.levels:
+            return len(self.levels[variable.label]) - (variable in contrasted)
+        return variable.degree
+
+    def _names(self, variable: Variable, contrasted: frozenset[Variable]) -> list[str]:
+        label = variable.label
+        if variable in contrasted:
+            return [f"{label}[T.{level}]" for level in self.levels[label][1:]]
+        if label in self.levels:
+            return [f"{label}[{level}]" for level in self.levels[label]]
+        if label in self.polynomials:
+            return [f"{label}[{degree + 1}]" for degree in range(variable.degree)]
+        return [label]
+
+
+def learn_coding(formula: Formula, table: Table, *, self_contained: bool = False) -> Coding:
+    """The coding that a table without gaps gives to a formula."""
+    levels, polynomials = {}, {}
+    for variable in formula.variables:
+        if is_factor(variable, table):
+            levels[variable.label] = ordered_levels(variable, table)
+        elif variable.role == "poly":
+            polynomials[variable.label] = _polynomials(variable, table)
+    coding = Coding(formula, levels, polynomials, self_contained)
+    for term, contrasted in zip(formula.terms, coding.contrasts, strict=True):
+        _require_variation(term, contrasted, levels, table)
+    return coding
+
+
+def is_factor(variable: Variable, table: Table) -> bool:
+    bare = variable.role == "plain" and variable.column is not None
+    return variable.role == "factor" or (bare and isinstance(column_of(variable, table), Text))
+
+
+def ordered_levels(variable: Variable, table: Table) -> tuple[Level, ...]:
+    levels = levels_of(column_of(variable, table))
+    if variable.reference is None:
+        return levels
+    if variable.reference not in map(str, levels):
+        raise Refusal(
+            "unknown_level",
+            f"{quote(variable.label)} asks for a baseline that `{table.field}` does not have. "
+            f"Choose among {quote_some(levels)}.",
+        )
+    return tuple(sorted(levels, key=lambda level: str(level) != variable.reference))
+
+
+def _polynomials(variable: Variable, table: Table) -> Polynomials:
+    values = numbers_of(variable, table)
+    distinct = len(np.unique(values))
+    if distinct <= variable.degree:
+        raise Refusal(
+            "degree_too_high",
+            f"{quote(variable.label)} needs more distinct values than its degree, and `{table.field}` has "
+            f"{distinct}. Lower the degree.",
+        )
+    return orthogonalise(values, variable.degree)
+
+
+def _require_variation(
+    term: Term, contrasted: frozenset[Variable], levels: Mapping[str, tuple[Level, ...]], table: Table
+) -> None:
+    for factor in contrasted:
+        if len(levels[factor.label]) < 2:
+            raise Refusal(
+                "single_level",
+                f"In the usable rows of `{table.field}`, {quote(factor.label)} has the one level "
+                f"{quote_some(levels[factor.label])}. Remove the term {quote(term_label(term))}.",
+            )

@@ -1,0 +1,168 @@
+"""Builds the design matrix of a table under a coding."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+
+from steadfit.data.coding import Coding
+from steadfit.data.formula.terms import Formula, term_label
+from steadfit.data.formula.variables import Variable, column_of, numbers_of
+from steadfit.data.levels import UNSEEN, codes_of, level_at
+from steadfit.data.table import Table
+from steadfit.errors import Refusal, quote, quote_some
+from steadfit.limits import limits
+from steadfit.stats import polynomials
+from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.matrix import Matrix
+
+# A term with more cells than this is stored sparse. Below it, BLAS on zeros beats sparse bookkeeping.
+MAX_DENSE_CELLS = 24
+# Within these bounds, weighted sums of squares neither overflow nor vanish.
+LARGEST, SMALLEST = 1e90, 1e-90
+
+
+@dataclass(frozen=True)
+class _Strip:
+    """Columns of one term that share their numeric part: one for each cell of the term's factors."""
+
+    label: str
+    values: Floats | None  # (n,): the product of the numeric variables; None if there is none
+    cells: Integers | None  # (n,): each row's cell, negative at a baseline; None without factors
+    positions: Integers  # the column of each cell
+
+
+def build_matrix(coding: Coding, table: Table, centre: Floats | None = None) -> Matrix:
+    """The matrix of a table without gaps. New rows take the `centre` of the matrix that was fitted."""
+    _check_width(coding)
+    n, width = table.n_rows, coding.n_columns
+    is_dense = np.ones(width, dtype=bool)
+    for term, span in zip(coding.formula.terms, coding.spans, strict=True):
+        if len(span) > MAX_DENSE_CELLS * math.prod(variable.degree for variable in term):
+            is_dense[span.start : span.stop] = False
+    dense_at, coded_at = is_dense.nonzero()[0], (~is_dense).nonzero()[0]
+    _check_size(n, len(dense_at), table)
+    dense = np.empty((n, len(dense_at)), order="F")
+    slots = np.where(is_dense, is_dense.cumsum(), (~is_dense).cumsum()) - 1
+    intercept, fitting = coding.formula.intercept, centre is None
+    centre = np.zeros(width) if centre is None else centre
+    dense[:, : int(intercept)] = 1.0
+    coded: list[_Strip] = []
+    for strip in _strips(coding, table):
+        if strip.values is not None:
+            check_magnitude(strip.values, strip.label, table, fitting=fitting)
+        if not is_dense[strip.positions[0]]:
+            coded.append(strip)
+            continue
+        for position, values in _dense_columns(strip):
+            if intercept and fitting:
+                centre[position] = values.sum() / n
+            np.subtract(values, centre[position], out=dense[:, slots[position]])
+    return Matrix(dense, dense_at, _sparse(coded, slots, (n, len(coded_at))), coded_at, centre, intercept)
+
+
+def offset_of(formula: Formula, table: Table) -> Floats | float:
+    offset: Floats | float = 0.0
+    for variable in formula.offsets:
+        values = numbers_of(variable, table)
+        check_magnitude(values, variable.label, table, fitting=False)
+        offset = offset + values
+    return offset
+
+
+def check_magnitude(values: Floats, label: str, table: Table, *, fitting: bool = True) -> None:
+    """Refuse numbers whose squares leave the range of floats. Tiny ones matter only to a fit."""
+    with np.errstate(over="ignore"):
+        if SMALLEST < values @ values < LARGEST:  # one fast pass settles nearly every column
+            return
+    size = np.abs(values)
+    largest = size.max(initial=0.0)
+    if not largest <= LARGEST or (fitting and 0 < largest < SMALLEST):
+        complaint = f"is too extreme to compute with. Rescale it to lie within {SMALLEST:g} and {LARGEST:g}."
+        table.refuse_rows(~(size < largest), "value_out_of_range", label, complaint)
+
+
+def factor_codes(coding: Coding, variable: Variable, table: Table) -> Integers:
+    column, levels = column_of(variable, table), coding.levels[variable.label]
+    codes = codes_of(column, levels)
+    if len(codes) and codes.min() == UNSEEN:
+        level = quote(level_at(column, int(codes.argmin())))
+        complaint = (
+            f"has the level {level}, which no fitted row has, so nothing can be predicted for it. "
+            f"Merge it with one of {quote_some(levels)}."
+        )
+        table.refuse_rows(codes == UNSEEN, "unseen_level", variable.label, complaint)
+    return codes
+
+
+def _strips(coding: Coding, table: Table) -> Iterator[_Strip]:
+    codes = {v: factor_codes(coding, v, table) for v in coding.formula.variables if v.label in coding.levels}
+    for term, contrasted, span in zip(coding.formula.terms, coding.contrasts, coding.spans, strict=True):
+        cells: Integers | None = None
+        positions, stride = np.array([span.start]), 1
+        numerics: list[list[tuple[int, Floats]]] = []
+        for variable in term:
+            width = coding.width(variable, contrasted)
+            if variable in codes:
+                own = codes[variable] - (variable in contrasted)
+                cells = own if cells is None else np.where((cells < 0) | (own < 0), -1, cells + len(positions) * own)
+                positions = np.add.outer(stride * np.arange(width), positions).ravel()
+            else:
+                numerics.append([(stride * k, c) for k, c in enumerate(_numeric_columns(coding, variable, table))])
+            stride *= width
+        for combination in product(*numerics):
+            values = reduce(np.multiply, (column for _, column in combination)) if combination else None
+            yield _Strip(term_label(term), values, cells, positions + sum(shift for shift, _ in combination))
+
+
+def _numeric_columns(coding: Coding, variable: Variable, table: Table) -> list[Floats]:
+    values = numbers_of(variable, table)
+    basis = coding.polynomials.get(variable.label)
+    return [values] if basis is None else polynomials.evaluate(basis, values)
+
+
+def _dense_columns(strip: _Strip) -> Iterator[tuple[int, Floats]]:
+    for cell, position in enumerate(strip.positions.tolist()):
+        if strip.cells is None and strip.values is not None:
+            yield position, strip.values
+        else:
+            yield position, np.where(strip.cells == cell, 1.0 if strip.values is None else strip.values, 0.0)
+
+
+def _sparse(strips: list[_Strip], slots: Integers, shape: tuple[int, int]) -> sparse.csr_array | None:
+    """Each strip has one entry in each row, zero at a baseline, so the row pointers are evenly spaced."""
+    if not strips:
+        return None
+    values = np.empty((shape[0], len(strips)))
+    columns = np.empty(values.shape, dtype=np.int64)
+    for index, strip in enumerate(strips):
+        assert strip.cells is not None
+        values[:, index] = (strip.cells >= 0) * (1.0 if strip.values is None else strip.values)
+        columns[:, index] = slots[strip.positions][strip.cells]
+    return sparse.csr_array((values.ravel(), columns.ravel(), np.arange(shape[0] + 1) * len(strips)), shape)
+
+
+def _check_width(coding: Coding) -> None:
+    if coding.n_columns > limits().max_design_columns:
+        widths = [span.stop - span.start for span in coding.spans]
+        widest = term_label(coding.formula.terms[widths.index(max(widths))])
+        raise Refusal(
+            "design_too_large",
+            f"The model has over {limits().max_design_columns} columns, most of all from {quote(widest)}. "
+            "Text is a factor, with a column per level: is this an identifier, or numbers sent as text?",
+            413,
+        )
+
+
+def _check_size(n_rows: int, n_dense: int, table: Table) -> None:
+    if n_rows * n_dense > limits().max_design_cells:
+        raise Refusal(
+            "design_too_large",
+            f"The model for `{table.field}` has {n_rows} rows by {n_dense} columns, over the limit of "
+            f"{limits().max_design_cells} cells. Use fewer terms or rows.",
+            413,
+        )

@@ -1,0 +1,1 @@
+"""R-style model formulas. Their text is parsed, and never evaluated as Python."""

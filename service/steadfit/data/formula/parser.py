@@ -1,0 +1,147 @@
+"""From text to an expression tree, with R's precedence. It builds nodes and calls nothing."""
+
+import math
+import re
+from typing import NamedTuple, NoReturn
+
+from steadfit.data.formula.syntax import (
+    PLAIN_NAME,
+    Call,
+    Chain,
+    Dot,
+    Group,
+    Name,
+    Node,
+    Number,
+    Signed,
+    String,
+)
+from steadfit.errors import Refusal, quote
+
+MAX_NESTING = 100
+PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 5}
+SIGN_PRECEDENCE = 4
+TOKEN = re.compile(
+    rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
+    |(?P<name>{PLAIN_NAME})
+    |(?P<quoted>`(?:[^`\\]|\\.)*`)
+    |(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
+    |(?P<symbol>\*\*|\S)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    position: int
+
+
+def parse_formula(text: str, field: str = "formula") -> tuple[Node, Node]:
+    """The two sides of `response ~ terms`."""
+    parser = Parser(text, field)
+    if parser.peek().text == "~":
+        parser.fail("the response, as in 'y ~ x'")
+    response = parser.expression()
+    parser.expect("~", "'~' between the response and the terms, as in 'y ~ x'")
+    terms = parser.expression()
+    parser.expect_end()
+    return response, terms
+
+
+def parse_expression(text: str, field: str) -> Node:
+    parser = Parser(text, field)
+    node = parser.expression()
+    parser.expect_end()
+    return node
+
+
+class Parser:
+    """Precedence climbing over a list of tokens."""
+
+    def __init__(self, text: str, field: str) -> None:
+        self.field = field
+        self.tokens = [
+            Token(str(found.lastgroup), "^" if found[0] == "**" else found[0], found.start())
+            for found in TOKEN.finditer(text)
+        ]
+        self.tokens += [Token("end", "", len(text))] * 2
+        self.at = 0
+        self.depth = 0
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self.tokens[self.at + ahead]
+
+    def advance(self) -> Token:
+        self.at += 1
+        return self.tokens[self.at - 1]
+
+    def accept(self, symbol: str) -> bool:
+        found = self.peek().text == symbol
+        self.at += found
+        return found
+
+    def expect(self, symbol: str, wanted: str) -> None:
+        if not self.accept(symbol):
+            self.fail(wanted)
+
+    def expect_end(self) -> None:
+        self.expect("", "an operator. A name with spaces or symbols goes in backticks: `net sales`")
+
+    def fail(self, wanted: str) -> NoReturn:
+        token = self.peek()
+        found = "ends" if token.kind == "end" else f"has {quote(token.text)} at character {token.position + 1}"
+        raise Refusal("invalid_formula", f"`{self.field}` {found}, where it needs {wanted}.")
+
+    def expression(self, lowest: int = 1) -> Node:
+        """The longest expression whose operators all have at least the `lowest` precedence."""
+        node = self.operand()
+        while (precedence := PRECEDENCE.get(self.peek().text, 0)) >= lowest:
+            rest = []
+            while PRECEDENCE.get(self.peek().text) == precedence:
+                operator = self.advance().text
+                # Powers group to the right: a^b^c is a^(b^c).
+                operand = self.nested(precedence) if operator == "^" else self.expression(precedence + 1)
+                rest.append((operator, operand))
+            node = Chain(node, tuple(rest))
+        return node
+
+    def nested(self, lowest: int = 1) -> Node:
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise Refusal("formula_too_large", f"`{self.field}` has over {MAX_NESTING} levels of nesting.")
+        node = self.expression(lowest)
+        self.depth -= 1
+        return node
+
+    def operand(self) -> Node:
+        token = self.peek()
+        if token.kind == "number" and math.isfinite(float(token.text)):
+            return Number(float(self.advance().text))
+        if token.kind == "name":
+            self.advance()
+            return self.call(token.text) if self.accept("(") else Name(token.text)
+        if token.kind in ("quoted", "string"):
+            content = re.sub(r"\\([\\`'\"])", r"\1", self.advance().text[1:-1])
+            return Name(content) if token.kind == "quoted" else String(content)
+        if token.text in ("+", "-"):
+            return Signed(self.advance().text, self.nested(SIGN_PRECEDENCE))
+        if self.accept("."):
+            return Dot()
+        self.expect("(", "a column, a number or '('")
+        inner = self.nested()
+        self.expect(")", "')'")
+        return Group(inner)
+
+    def call(self, function: str) -> Call:
+        arguments, keywords = [], []
+        while True:
+            if self.peek().kind == "name" and self.peek(1).text == "=":
+                key = self.advance().text
+                self.advance()
+                keywords.append((key, self.nested()))
+            else:
+                arguments.append(self.nested())
+            if not self.accept(","):
+                self.expect(")", f"')' to close {quote(function + '(')}")
+                return Call(function, tuple(arguments), tuple(keywords))

@@ -1,0 +1,206 @@
+"""The algebra of a formula: from `a * b - 1` to its ordered terms. R: `terms.formula`."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from steadfit.data.formula.parser import parse_formula
+from steadfit.data.formula.syntax import (
+    Call,
+    Chain,
+    Dot,
+    Group,
+    Name,
+    Node,
+    Number,
+    Signed,
+    column_names,
+    write,
+)
+from steadfit.data.formula.variables import Variable, variable_of
+from steadfit.data.table import Table
+from steadfit.errors import Refusal, quote
+
+MAX_TERMS = 2000
+# Crossing two sums near the limit is quadratic even when few distinct terms come of it.
+MAX_CROSSINGS = 1_000_000
+
+Term = tuple[Variable, ...]
+# While a formula is expanded, a term is a set of variables held as the bits of an integer.
+Masks = list[int]
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Variable
+    intercept: bool
+    terms: tuple[Term, ...]  # by degree, then as written
+    offsets: tuple[Variable, ...]
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
+
+    @cached_property
+    def predictor_columns(self) -> tuple[str, ...]:
+        variables = (*self.variables, *self.offsets)
+        return tuple(dict.fromkeys(name for v in variables for name in column_names(v.expression)))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*column_names(self.response.expression), *self.predictor_columns]))
+
+    @property
+    def text(self) -> str:
+        """The formula written out, one term at a time."""
+        parts = [*map(term_label, self.terms), *(offset.label for offset in self.offsets)]
+        if not self.intercept or not self.terms:
+            parts.insert(0, str(int(self.intercept)))
+        return f"{self.response.label} ~ {' + '.join(parts)}"
+
+    def with_terms(self, positions: Iterable[int]) -> "Formula":
+        return replace(self, terms=tuple(self.terms[position] for position in positions))
+
+    def margins(self) -> list[frozenset[int]]:
+        """For each term, the positions of the other terms that it contains."""
+        sets = [frozenset(term) for term in self.terms]
+        return [
+            frozenset(i for i, low in enumerate(sets) if low < high) if len(high) > 1 else frozenset() for high in sets
+        ]
+
+
+def term_label(term: Term) -> str:
+    return ":".join(variable.label for variable in term)
+
+
+def read_formula(text: str, table: Table, reserved: Collection[str | None] = (), field: str = "formula") -> Formula:
+    """The formula with `.` spelt out as the table's columns, less the response's and the `reserved` ones."""
+    left, right = parse_formula(text, field)
+    taken = {*column_names(left), *reserved}
+    formula, mentioned = expand(left, right, [name for name in table.columns if name not in taken])
+    table.require(name for variable in mentioned for name in column_names(variable.expression))
+    return formula
+
+
+def expand(left: Node, right: Node, dot: Sequence[str]) -> tuple[Formula, list[Variable]]:
+    """The formula, and every variable that it mentions, even to remove it."""
+    response = variable_of(left)
+    if response.role in ("poly", "offset") or not any(True for _ in column_names(left)):
+        raise Refusal(
+            "invalid_formula", f"The response {quote(response.label)} must be a column or a transform of one."
+        )
+    expansion = _Expansion(dot)
+    masks = sorted(expansion.terms(right), key=int.bit_count)
+    variables = list(expansion.bits)
+    terms = [tuple(variables[i] for i in _set_bits(mask)) for mask in masks]
+    for term in terms:
+        if response in term:
+            raise Refusal(
+                "invalid_formula",
+                f"The response {quote(response.label)} is also among the terms. Remove it there.",
+            )
+        if len(term) > 1 and any(variable.role == "offset" for variable in term):
+            raise Refusal(
+                "invalid_formula",
+                f"In {quote(term_label(term))}, an offset is part of an interaction. Add it as a term of its own.",
+            )
+    offsets = tuple(term[0] for term in terms if term[0].role == "offset")
+    fitted = tuple(term for term in terms if term[0].role != "offset")
+    return Formula(response, expansion.intercept, fitted, offsets), [response, *variables]
+
+
+class _Expansion:
+    def __init__(self, dot: Sequence[str]) -> None:
+        self.dot = dot
+        self.bits: dict[Variable, int] = {}  # in order of first appearance
+        self.intercept = True
+        self.crossings = 0
+
+    def terms(self, node: Node, adding: bool = True) -> Masks:
+        match node:
+            case Name() | Call():
+                return [self.bits.setdefault(variable_of(node), 1 << len(self.bits))]
+            case Dot():
+                _check_count(len(self.dot))
+                return [mask for name in self.dot for mask in self.terms(Name(name))]
+            case Number(0 | 1 as value):
+                self.intercept = bool(value) == adding
+                return []
+            case Group(inner) | Signed("+", inner):
+                return self.terms(inner, adding)
+            case Signed(_, inner):
+                self.terms(inner, not adding)
+                return []
+            case Chain(base, (("^", exponent),)):
+                return self.power(node, self.terms(base, adding), exponent)
+            case Chain(first, rest):
+                masks = self.terms(first, adding)
+                for operator, operand in rest:
+                    masks = self.combine(masks, operator, self.terms(operand, adding != (operator == "-")), node)
+                return masks
+        raise Refusal(
+            "invalid_formula",
+            f"In the formula, {quote(write(node))} is not a term. Arithmetic goes inside I(), as in I(2 * x), "
+            "and a name with spaces or symbols goes in backticks.",
+        )
+
+    def combine(self, left: Masks, operator: str, right: Masks, node: Node) -> Masks:
+        if operator in "*:/" and not (left and right):
+            raise Refusal(
+                "invalid_formula",
+                f"In the formula, {quote(write(node))} crosses a term with none. Arithmetic goes inside I().",
+            )
+        match operator:
+            case "+":
+                return _distinct(left + right)
+            case "-":
+                removed = set(right)
+                return [mask for mask in left if mask not in removed]
+            case ":":
+                return self.cross(left, right)
+            case "*":
+                return _distinct(left + right + self.cross(left, right))
+            case _:  # a / b is b within a
+                everything = 0
+                for mask in left:
+                    everything |= mask
+                return _distinct(left + self.cross([everything], right))
+
+    def power(self, node: Node, base: Masks, exponent: Node) -> Masks:
+        whole = isinstance(exponent, Number) and exponent.value.is_integer() and exponent.value >= 1
+        if len(base) < 2 or not isinstance(exponent, Number) or not whole:
+            raise Refusal(
+                "invalid_formula",
+                f"For a power, write {quote(f'I({write(node)})')}. Outside I(), ^ crosses terms, as in (a + b)^2.",
+            )
+        masks = base
+        for _ in range(min(int(exponent.value), len(base)) - 1):
+            masks = self.cross(base, masks)
+        return masks
+
+    def cross(self, left: Masks, right: Masks) -> Masks:
+        self.crossings += len(left) * len(right)
+        if self.crossings > MAX_CROSSINGS:
+            _check_count(self.crossings)
+        return _distinct([a | b for a in left for b in right])
+
+
+def _distinct(masks: Masks) -> Masks:
+    distinct = list(dict.fromkeys(masks))
+    _check_count(len(distinct))
+    return distinct
+
+
+def _check_count(n_terms: int) -> None:
+    if n_terms > MAX_TERMS:
+        raise Refusal(
+            "formula_too_large",
+            f"The formula expands to over {MAX_TERMS} terms. Use fewer, or lower interactions.",
+        )
+
+
+def _set_bits(mask: int) -> Iterable[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest

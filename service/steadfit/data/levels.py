@@ -1,0 +1,50 @@
+"""Columns as labels: their distinct levels, and each row's integer code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steadfit.data.table import Column, Text
+from steadfit.stats.arrays import Integers
+
+Level = str | int | float
+UNSEEN = -1
+MAX_EXACT_INTEGER = 2**53
+
+
+def levels_of(column: Column) -> tuple[Level, ...]:
+    """The distinct values of a complete column: numbers by value, text by code point."""
+    if isinstance(column, Text):
+        return tuple(column.values.unique().sort().to_list())
+    return tuple(map(_plain, np.unique(column.values).tolist()))
+
+
+def codes_of(column: Column, levels: Sequence[Level]) -> Integers:
+    """Each row's position in `levels`, or UNSEEN. The number 7 and the text "7" are the same level."""
+    labels = [str(level) for level in levels]
+    if isinstance(column, Text):
+        codes = column.values.cast(pl.Enum(labels), strict=False).to_physical()
+        return codes.cast(pl.Int32).fill_null(UNSEEN).to_numpy()
+    position = {label: index for index, label in enumerate(labels)}
+    present = np.unique(column.values)
+    translation = [position.get(str(_plain(value)), UNSEEN) for value in present.tolist()]
+    return np.array(translation, dtype=np.int32)[np.searchsorted(present, column.values)]
+
+
+def values_of(column: Column) -> list[Level]:
+    """Each row's level."""
+    if isinstance(column, Text):
+        return column.values.to_list()
+    values: list[Any] = column.values.tolist()
+    return values if column.values.dtype.kind == "i" else list(map(_plain, values))
+
+
+def level_at(column: Column, row: int) -> Level:
+    return str(column.values[row]) if isinstance(column, Text) else _plain(column.values[row].item())
+
+
+def _plain(number: float) -> int | float:
+    """6.0 and true as 6 and 1, so that a level has one spelling."""
+    return int(number) if abs(number) <= MAX_EXACT_INTEGER and number == int(number) else number

@@ -1,0 +1,67 @@
+"""The rows that a regression uses: complete ones, with a positive weight."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from steadfit.data.coding import Coding, learn_coding
+from steadfit.data.design import build_matrix, check_magnitude, offset_of
+from steadfit.data.formula.terms import Formula
+from steadfit.data.table import Table, missing
+from steadfit.errors import Refusal, quote_some
+from steadfit.stats.arrays import Floats
+from steadfit.stats.matrix import Matrix
+
+
+@dataclass(frozen=True)
+class Observations:
+    table: Table  # the rows in the fit, and only the columns in use
+    coding: Coding
+    x: Matrix
+    offset: Floats | float
+    weights: Floats | None
+    n_dropped: int  # incomplete rows
+    n_unweighted: int  # complete rows with a weight of zero
+
+
+def observe(
+    data: Table,
+    formula: Formula,
+    weights: str | None = None,
+    also: Iterable[str | None] = (),
+    *,
+    self_contained: bool = False,
+) -> Observations:
+    """Drop incomplete rows once, over the formula's columns, the weights and the columns `also` in use."""
+    used = data.select(name for name in (*formula.columns, weights, *also) if name is not None)
+    complete = used.where(used.complete_rows())
+    if not complete.n_rows:
+        gappy = quote_some(name for name in used.columns if missing(used.column(name)) is not None)
+        reason = f"Each row lacks a value in one of {gappy}." if data.n_rows else "It is empty."
+        raise Refusal("no_rows", f"`{data.field}` has no complete row to fit. {reason}")
+    # As in R, rows of weight zero still contribute their levels.
+    coding = learn_coding(formula, complete, self_contained=self_contained)
+    table = complete if weights is None else _positively_weighted(complete, weights)
+    return Observations(
+        table=table,
+        coding=coding,
+        x=build_matrix(coding, table),
+        offset=offset_of(formula, table),
+        weights=None if weights is None else table.numbers(weights),
+        n_dropped=data.n_rows - complete.n_rows,
+        n_unweighted=complete.n_rows - table.n_rows,
+    )
+
+
+def weights_of(table: Table, name: str) -> Floats:
+    weights = table.numbers(name)
+    if (weights < 0).any():
+        table.refuse_rows(weights < 0, "invalid_weights", name, "is negative. A weight must be zero or more.")
+    check_magnitude(weights, name, table)
+    return weights
+
+
+def _positively_weighted(table: Table, name: str) -> Table:
+    positive = weights_of(table, name) > 0
+    if not positive.any():
+        raise Refusal("invalid_weights", f"{table.describe(name)} is zero in every row, so nothing is fitted.")
+    return table.where(positive)

@@ -1,0 +1,97 @@
+"""The sample of a survey: every unit, and the model of those that stand for others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit.data.coding import Coding, learn_coding
+from steadfit.data.design import build_matrix, check_magnitude, offset_of
+from steadfit.data.formula.terms import Formula, read_formula
+from steadfit.data.response import Response, read_response
+from steadfit.data.table import Table
+from steadfit.errors import Refusal, quote
+from steadfit.stats.arrays import Booleans, Floats
+from steadfit.stats.glm.families import Family
+from steadfit.stats.glm.links import Link
+from steadfit.stats.glm.model import Model
+
+NO_UNIT_IS_DROPPED = "A total never drops a unit: impute the value first."
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that have a part other than in the formula."""
+
+    id: str | None = None
+    domain: str | None = None
+    count: str | None = None
+    variance: str | None = None
+    take_all: str | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    source: Table  # as it came, unused columns included
+    table: Table  # every sampled unit, and the columns in use
+    roles: Roles
+    response: Response  # of every sampled unit
+    modelled: Booleans  # false for take-all units
+    coding: Coding
+    model: Model  # of the modelled units
+
+    @property
+    def formula(self) -> Formula:
+        return self.coding.formula
+
+
+def read_sample(source: Table, text: str, roles: Roles, family: Family, link: Link) -> Sample:
+    if not source.n_rows:
+        raise Refusal("no_rows", f"`{source.field}` is empty.")
+    formula = read_formula(text, source, reserved=(roles.id, roles.count, roles.take_all))
+    if formula.response.column is None:
+        raise Refusal(
+            "transformed_response",
+            f"The response {quote(formula.response.label)} is transformed, and its sum is not the total of the "
+            "column. Use the bare column; for a skewed, positive one, the family `gamma` with the `log` link.",
+        )
+    names = (*formula.columns, roles.id, roles.domain, roles.variance, roles.take_all)
+    table = source.select(name for name in names if name is not None)
+    table.require_complete(NO_UNIT_IS_DROPPED)
+    response = read_response(formula.response, table, family)
+    modelled = _modelled(table, roles.take_all)
+    fitted = table.where(modelled)
+    coding = learn_coding(formula, fitted)
+    weights = np.ones(fitted.n_rows) / variance_of(fitted, roles.variance, allow_zero=False)
+    x, offset = build_matrix(coding, fitted), offset_of(formula, fitted)
+    model = Model(x, response.values[modelled], weights, offset, family, link)
+    return Sample(source, table, roles, response, modelled, coding, model)
+
+
+def variance_of(table: Table, name: str | None, *, allow_zero: bool) -> Floats | float:
+    if name is None:
+        return 1.0
+    values = table.numbers(name)
+    faulty = values < 0 if allow_zero else values < 1e-90
+    if faulty.any():
+        complaint = (
+            f"is {values[faulty.argmax()]:g}, so the `variance` cannot be proportional to it. "
+            "Choose a positive column; a sampled unit of size zero can be marked `take_all`."
+        )
+        table.refuse_rows(faulty, "invalid_variance", name, complaint)
+    check_magnitude(values, name, table, fitting=False)
+    return values
+
+
+def _modelled(table: Table, take_all: str | None) -> Booleans:
+    if take_all is None:
+        return np.ones(table.n_rows, dtype=bool)
+    flags = table.numbers(take_all)
+    if (faulty := (flags != 0) & (flags != 1)).any():
+        table.refuse_rows(faulty, "invalid_take_all", take_all, "must be true or false, to serve as `take_all`.")
+    if flags.all():
+        raise Refusal(
+            "invalid_take_all",
+            f"{table.describe(take_all)} marks every unit as `take_all`, which leaves none to fit the model to.",
+        )
+    modelled: Booleans = flags == 0
+    return modelled

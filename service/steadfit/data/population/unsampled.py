@@ -1,0 +1,149 @@
+"""The unsampled units as counted rows, whichever way the population was given."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steadfit.data.design import build_matrix, offset_of
+from steadfit.data.formula.syntax import Name
+from steadfit.data.formula.variables import Variable, column_of
+from steadfit.data.levels import MAX_EXACT_INTEGER
+from steadfit.data.population import ids, overlap, totals
+from steadfit.data.population.cells import Cells, Grouping, count_cells, group
+from steadfit.data.population.sample import NO_UNIT_IS_DROPPED, Sample, variance_of
+from steadfit.data.table import Numbers, Table
+from steadfit.errors import Refusal
+from steadfit.stats.arrays import Booleans, Floats, Integers
+from steadfit.stats.least_squares import Factor
+from steadfit.stats.linear.prediction import departures
+from steadfit.stats.survey.remainder import Block
+
+BLOCK_CELLS = 1 << 18
+MIN_BLOCK_ROWS = 4096  # building a block has a fixed cost per term
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: Table
+    counts: NDArray[Any]  # the units that each row adds: zero to skip it, negative to take sampled ones out
+    domains: Integers
+
+    def take(self, rows: slice | Integers) -> "Rows":
+        return Rows(self.table.take(rows), self.counts[rows], self.domains[rows])
+
+    def where(self, keep: Booleans) -> "Rows":
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+
+@dataclass(frozen=True)
+class Unsampled:
+    parts: tuple[Rows, ...]  # the frame; then the sample, if it has to be subtracted
+    domains: Grouping  # one nameless domain if the request has none
+    identified: bool  # whether the rows are the unsampled units themselves, not sums or differences
+
+
+def read_unsampled(sample: Sample, source: Table) -> Unsampled:
+    """`source` is the request's `population`, `nonsampled` or `population_totals`."""
+    roles = sample.roles
+    if source.field == "population_totals":
+        totals.summed_columns(sample)
+    # Counted cells have no ids to match; the sample's then serve as labels only.
+    has_ids = source.field != "population_totals" and (roles.count is None or roles.id in source.columns)
+    frame = _frame(sample, source, roles.id if has_ids else None)
+    counts = None if roles.count is None else _counts(frame, roles.count)
+    units = np.ones(frame.n_rows, dtype=np.int8) if counts is None else counts
+    if roles.domain is None:
+        domains = Grouping(("",), np.zeros(sample.table.n_rows, np.int8), np.zeros(frame.n_rows, np.int8))
+    else:
+        domains = group(sample.table.column(roles.domain), frame.column(roles.domain))
+    if roles.id is not None and has_ids:
+        units = units - ids.sampled_rows(sample.table, frame, roles.id)
+        if units.min(initial=0) < 0:
+            frame.refuse_rows(units < 0, "population_too_small", str(roles.count), "is 0 for a sampled unit.")
+    elif roles.id is not None:
+        ids.unique_ids(sample.table, roles.id)
+    if source.field == "nonsampled":
+        overlap.refuse_sample_inside(sample, replace(source, columns={**frame.columns, **source.columns}))
+    elif roles.id is None or not has_ids:
+        return _subtract_sample(sample, Rows(frame, units, domains.frame), counts, domains)
+    return Unsampled((Rows(frame, units, domains.frame),), domains, identified=True)
+
+
+def blocks_of(sample: Sample, factor: Factor, parts: tuple[Rows, ...]) -> Iterator[tuple[Rows, Block]]:
+    """The rows that count, a block at a time, each with its design. The sample must determine them all."""
+    x = sample.model.x
+    step = max(MIN_BLOCK_ROWS, BLOCK_CELLS // (len(x.dense_at) + x.n_columns - factor.rank + 1))
+    for part in parts:
+        for start in range(0, part.table.n_rows, step):
+            rows = part.take(slice(start, start + step))
+            rows = rows.where(rows.counts != 0)
+            table = rows.table
+            if table.n_rows:
+                block = Block(
+                    x=build_matrix(sample.coding, table, x.centre),
+                    offset=offset_of(sample.formula, table),
+                    variance=variance_of(table, sample.roles.variance, allow_zero=True),
+                    count=rows.counts.astype(np.float64, copy=False),
+                    domains=rows.domains,
+                )
+                _require_estimable(sample, factor, table, block)
+                yield rows, block
+
+
+def _frame(sample: Sample, source: Table, id_column: str | None) -> Table:
+    roles = sample.roles
+    wanted = (*sample.formula.predictor_columns, roles.variance, roles.domain, roles.count, id_column)
+    names = [name for name in wanted if name is not None]
+    if source.field == "nonsampled" and not source.n_rows:  # a census: an empty table need not name its columns
+        empty = sample.table.take(slice(0, 0))
+        columns = {name: empty.columns.get(name, Numbers(np.zeros(0))) for name in names}
+        return replace(source, columns=columns)
+    frame = source.select(names)
+    frame.require_complete(NO_UNIT_IS_DROPPED)
+    return frame
+
+
+def _counts(frame: Table, name: str) -> Floats:
+    counts = frame.numbers(name)
+    if (faulty := (counts < 0) | (counts > MAX_EXACT_INTEGER) | (counts != np.round(counts))).any():
+        complaint = f"is {counts[faulty.argmax()]:g}. A `count` of units is a whole number, zero or more."
+        frame.refuse_rows(faulty, "invalid_count", name, complaint)
+    return counts
+
+
+def _subtract_sample(sample: Sample, frame: Rows, counts: Floats | None, domains: Grouping) -> Unsampled:
+    cells = _cells(sample, frame.table, counts, domains)
+    if frame.table.field == "population_totals":
+        if counts is None:
+            raise Refusal("invalid_request", "`population_totals` needs `count`, its column of unit counts.")
+        table, left, rows = totals.cell_means(sample, frame.table, counts, cells)
+        return Unsampled((Rows(table, left, frame.domains[rows]),), domains, identified=False)
+    for name in overlap.numeric_predictors(sample):
+        values = frame.table.numbers(name)
+        totals.unsampled_sums(sample, frame.table, name, values if counts is None else values * counts, cells)
+    # A cell that is sampled whole leaves on both sides, so a take-all stratum needs no coefficient.
+    is_open = cells.unsampled > 0
+    taken_out = Rows(sample.table, -is_open[cells.sample].astype(np.int8), domains.sample)
+    return Unsampled((replace(frame, counts=frame.counts * is_open[cells.frame]), taken_out), domains, False)
+
+
+def _cells(sample: Sample, frame: Table, counts: Floats | None, domains: Grouping) -> Cells:
+    keys = [variable for variable in sample.formula.variables if variable.label in sample.coding.levels]
+    groupings = [group(column_of(key, sample.table), column_of(key, frame)) for key in keys]
+    if (domain := sample.roles.domain) is not None and domain not in [key.column for key in keys]:
+        keys, groupings = [*keys, Variable(domain, Name(domain))], [*groupings, domains]
+    return count_cells(keys, groupings, sample.table, frame, counts)
+
+
+def _require_estimable(sample: Sample, factor: Factor, table: Table, block: Block) -> None:
+    if not factor.kept.all() and (faulty := departures(factor, block.x)).any():
+        column = int(faulty.any(axis=0).argmax())
+        name = sample.coding.names[np.flatnonzero(~factor.kept)[column]]
+        complaint = (
+            "takes a value that the sample cannot predict for: there, that column is constant or follows from "
+            "the others. Remove the term, or merge the cell with one that was sampled."
+        )
+        table.refuse_rows(faulty[:, column], "not_estimable", name, complaint)

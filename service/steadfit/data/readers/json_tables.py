@@ -1,0 +1,191 @@
+"""JSON documents whose tables, by column or by record, become arrays without an object per number."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+import simdjson
+
+from steadfit.data.readers.outline import Array, outline
+from steadfit.data.table import Column, Numbers, Table, Text, Unusable, assemble
+from steadfit.errors import Refusal, quote
+
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+KINDS = {
+    int: "a number",
+    float: "a number",
+    bool: "a boolean",
+    str: "text",
+    list: "a list",
+    dict: "an object",
+}
+
+# A run of cells: decoded, or the count of a run of nulls, or the cells themselves if they are not of one kind.
+Run = Column | int | list[Any]
+
+
+def read_document(body: bytes | memoryview, table_fields: Collection[str]) -> dict[str, Any]:
+    """The fields of a JSON object, with a `Table` for each of `table_fields`."""
+    with _outlined(body) as (document, arrays):
+        if not isinstance(document, dict):
+            raise Refusal("invalid_request", "The body must be a JSON object with the request's fields.")
+        return {
+            field: _table(field, value, arrays)
+            if field in table_fields and value is not None
+            else _restore(value, arrays)
+            for field, value in document.items()
+        }
+
+
+@contextmanager
+def _outlined(body: bytes | memoryview) -> Iterator[tuple[Any, list[Array]]]:
+    text = memoryview(body)
+    text = text[len(BYTE_ORDER_MARK) :] if text[: len(BYTE_ORDER_MARK)] == BYTE_ORDER_MARK else text
+    skeleton, arrays = outline(text)
+    try:
+        yield orjson.loads(skeleton), arrays
+    except orjson.JSONDecodeError as error:
+        raise Refusal("invalid_json", f"This is not valid JSON: {_locate(text, error)}.", 400) from None
+
+
+def _locate(text: memoryview, error: orjson.JSONDecodeError) -> orjson.JSONDecodeError:
+    """The same error with its position in the whole text, not in a slice."""
+    try:
+        orjson.loads(text)
+    except orjson.JSONDecodeError as located:
+        return located
+    return error
+
+
+def _restore(value: Any, arrays: list[Array]) -> Any:
+    if isinstance(value, list):
+        return [item for text in _texts(arrays[value[0]]) for item in orjson.loads(text)]
+    if isinstance(value, dict):
+        return {key: _restore(item, arrays) for key, item in value.items()}
+    return value
+
+
+def _texts(array: Array) -> Iterator[bytes]:
+    """Each slice of an array as a JSON array of its own."""
+    slices = array.slices()
+    for elements in slices:
+        text = b"".join((b"[", elements, b"]"))
+        # A blank slice means a stray comma, which the parser would take for an empty array.
+        if len(slices) > 1 and text[1:].lstrip() == b"]":
+            raise orjson.JSONDecodeError("trailing comma", "", 0)
+        yield text
+
+
+def _table(field: str, value: Any, arrays: list[Array]) -> Table:
+    if isinstance(value, list):
+        runs = _runs_by_record(field, arrays[value[0]])
+    elif isinstance(value, dict):
+        runs = _runs_by_column(field, value, arrays)
+    else:
+        raise Refusal(
+            "invalid_table",
+            f'`{field}` must be a table: {{"x": [1, 2]}} by column, or [{{"x": 1}}, {{"x": 2}}] by record.',
+        )
+    columns, lengths = {}, []
+    for name, column_runs in runs:
+        columns[name] = _join(column_runs)
+        lengths.append(sum(map(_length, column_runs)))
+    return assemble(field, columns, lengths)
+
+
+def _runs_by_column(field: str, table: dict[str, Any], arrays: list[Array]) -> Iterator[tuple[str, list[Run]]]:
+    parser = simdjson.Parser()
+    for name, value in table.items():
+        if not isinstance(value, list):
+            raise Refusal("invalid_table", f"Column {quote(name)} of `{field}` must be a list of values.")
+        yield name, [_numbers(parser, text) or _run(orjson.loads(text)) for text in _texts(arrays[value[0]])]
+
+
+def _runs_by_record(field: str, array: Array) -> Iterator[tuple[str, list[Run]]]:
+    runs: dict[str, list[Run]] = {}
+    n_rows = 0
+    for text in _texts(array):
+        records = orjson.loads(text)
+        if set(map(type, records)) - {dict}:
+            row = n_rows + next(i for i, record in enumerate(records) if not isinstance(record, dict))
+            raise Refusal("invalid_table", f'Row {row} of `{field}` must be an object, such as {{"x": 1}}.')
+        if set().union(*records) - runs.keys():
+            runs |= {name: [n_rows] for record in records for name in record if name not in runs}
+        for name, column_runs in runs.items():
+            column_runs.append(_run([record.get(name) for record in records]))
+        n_rows += len(records)
+    for name in list(runs):
+        yield name, runs.pop(name)
+
+
+def _numbers(parser: simdjson.Parser, text: bytes) -> Numbers | None:
+    """The array in one step, if it holds numbers and nothing else."""
+    if text.find(b"[", 1) >= 0 or b'"' in text:  # `as_buffer` would flatten nested arrays
+        return None
+    integers = b"." not in text and b"e" not in text and b"E" not in text
+    try:
+        cells: Any = parser.parse(text)
+        buffer = cells.as_buffer(of_type="i" if integers else "d")
+    except (TypeError, ValueError, RuntimeError):
+        return None
+    return Numbers(np.frombuffer(buffer, dtype=np.int64 if integers else np.float64))
+
+
+def _run(cells: list[Any]) -> Run:
+    types = set(map(type, cells))
+    complete = NoneType not in types
+    types.discard(NoneType)
+    if not types:
+        return len(cells)
+    if types == {str}:
+        return Text(pl.Series(cells, dtype=pl.String))
+    if types == {bool}:
+        return Numbers(np.array(cells, dtype=bool if complete else np.float64), boolean=True)
+    if types <= {int, float}:
+        exact = complete and types == {int} and max(cells) < 2**63
+        return Numbers(np.array(cells, dtype=np.int64 if exact else np.float64))
+    return cells
+
+
+def _length(run: Run) -> int:
+    return run if isinstance(run, int) else len(run) if isinstance(run, list) else len(run.values)
+
+
+def _join(runs: Sequence[Run]) -> Column | Unusable:
+    if len(runs) == 1 and isinstance(runs[0], Column):
+        return runs[0]
+    runs = [run for run in runs if _length(run)]
+    filled = [run for run in runs if not isinstance(run, int)]
+    if all(isinstance(run, Numbers) for run in filled):
+        booleans = {run.boolean for run in filled if isinstance(run, Numbers)}
+        if len(booleans) < 2:
+            arrays = [run.values if isinstance(run, Numbers) else np.full(_length(run), np.nan) for run in runs]
+            return Numbers(np.concatenate(arrays) if arrays else np.zeros(0), boolean=any(booleans))
+    if all(isinstance(run, Text) for run in filled):
+        series = [r.values if isinstance(r, Text) else pl.Series([None] * _length(r), dtype=pl.String) for r in runs]
+        return Text(pl.concat(series))
+    return Unusable(_why_mixed(runs))
+
+
+def _why_mixed(runs: Sequence[Run]) -> str:
+    first_rows: dict[str, int] = {}
+    for row, cell in enumerate(cell for run in runs for cell in _cells(run)):
+        if isinstance(cell, list | dict):
+            return f"holds {KINDS[type(cell)]} in row {row}. A cell must be a number, text, a boolean or null."
+        if cell is not None:
+            first_rows.setdefault(KINDS[type(cell)], row)
+        if len(first_rows) > 1:
+            break
+    found = " and ".join(f"{kind} in row {row}" for kind, row in first_rows.items())
+    return f"mixes kinds: it has {found}. Use one kind throughout, and null for a missing value."
+
+
+def _cells(run: Run) -> list[Any]:
+    if isinstance(run, Numbers):
+        kind = bool if run.boolean else float
+        return [None if np.isnan(value) else kind(value) for value in run.values.tolist()]
+    return [None] * run if isinstance(run, int) else run if isinstance(run, list) else run.values.to_list()

@@ -1,0 +1,138 @@
+"""A decoded table: columns of numbers or text, whatever format they came in."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from steadfit.errors import Refusal, quote, quote_some
+from steadfit.stats.arrays import Booleans, Floats, Integers
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Floats with NaN for missing; or, when none is missing, integers (so ids stay exact) or booleans."""
+
+    values: NDArray[Any]
+    boolean: bool = False
+
+
+@dataclass(frozen=True)
+class Text:
+    values: pl.Series
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """A column that is an error only if it is used. `reason` completes "Column x ..."."""
+
+    reason: str
+
+
+Column = Numbers | Text
+
+
+@dataclass(frozen=True)
+class Table:
+    field: str  # the request's field that held it, for messages
+    columns: Mapping[str, Column | Unusable]
+    positions: range | Integers  # each row's position in the input
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.positions)
+
+    def row_numbers(self) -> Integers:
+        rows = self.positions
+        return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+
+    def column(self, name: str) -> Column:
+        self.require([name])
+        column = self.columns[name]
+        if isinstance(column, Unusable):
+            raise Refusal("invalid_column", f"{self.describe(name)} {column.reason}")
+        return column
+
+    def numbers(self, name: str) -> Floats:
+        column = self.column(name)
+        if isinstance(column, Text):
+            example = quote_some(column.values.drop_nulls().head(1))
+            raise Refusal(
+                "not_numeric",
+                f"{self.describe(name)} holds text, such as {example}, where numbers are needed. "
+                "Text is never converted: send numbers.",
+            )
+        return column.values.astype(np.float64, copy=False)
+
+    def require(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.columns:
+                close = get_close_matches(name[:100], list(self.columns)[:1000], n=1)
+                hint = f"Did you mean {quote(close[0])}?" if close else f"It has {quote_some(self.columns)}."
+                hint = hint if self.columns else "It has no columns."
+                raise Refusal("unknown_column", f"`{self.field}` has no column {quote(name)}. {hint}")
+
+    def select(self, names: Iterable[str]) -> "Table":
+        return replace(self, columns={name: self.column(name) for name in names})
+
+    def take(self, rows: slice | Integers) -> "Table":
+        """These rows of every column; `select` first, to copy no more than is needed."""
+        positions = self.positions[rows] if isinstance(rows, slice) else self.row_numbers()[rows]
+        return Table(self.field, {name: take(self.column(name), rows) for name in self.columns}, positions)
+
+    def where(self, keep: Booleans) -> "Table":
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def complete_rows(self) -> Booleans:
+        complete = np.ones(self.n_rows, dtype=bool)
+        for name in self.columns:
+            gaps = missing(self.column(name))
+            if gaps is not None:
+                complete &= ~gaps
+        return complete
+
+    def require_complete(self, remedy: str) -> None:
+        for name in self.columns:
+            gaps = missing(self.column(name))
+            if gaps is not None:
+                self.refuse_rows(gaps, "missing_value", name, f"is missing. {remedy}")
+
+    def refuse_rows(self, faulty: Booleans, code: str, name: str, complaint: str) -> NoReturn:
+        """Refuse the request, naming the first faulty row of a column."""
+        others = int(faulty.sum()) - 1
+        place = f"row {self.positions[int(faulty.argmax())]}" + (f" (and {others} more)" if others else "")
+        raise Refusal(code, f"In {place} of `{self.field}`, {quote(name)} {complaint}")
+
+    def describe(self, name: str) -> str:
+        return f"Column {quote(name)} of `{self.field}`"
+
+
+def take(column: Column, rows: slice | Integers) -> Column:
+    if isinstance(column, Text):
+        return Text(column.values[rows])
+    return Numbers(column.values[rows], column.boolean)
+
+
+def missing(column: Column) -> Booleans | None:
+    """Which rows are missing; None when none is."""
+    if isinstance(column, Text):
+        return column.values.is_null().to_numpy() if column.values.null_count() else None
+    values = column.values
+    # The largest value is NaN if any is, and finding it allocates nothing.
+    return np.isnan(values) if values.dtype.kind == "f" and len(values) and np.isnan(values.max()) else None
+
+
+def assemble(field: str, columns: Mapping[str, Column | Unusable], lengths: Sequence[int]) -> Table:
+    """A table of columns that must be equally long."""
+    for name, length in zip(columns, lengths, strict=True):
+        if length != lengths[0]:
+            raise Refusal(
+                "unequal_columns",
+                f"In `{field}`, column {quote(next(iter(columns)))} has {lengths[0]} values and column "
+                f"{quote(name)} has {length}. Give every column one value per row, with null where it is missing.",
+            )
+    return Table(field, columns, range(lengths[0] if lengths else 0))
