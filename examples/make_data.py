@@ -1,0 +1,52 @@
+"""Writes the example requests. All their data is generated here: no firm or flat is real."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).parent
+REGIONS = np.array(["east", "north", "south", "west"])
+
+
+def business_survey(rng: np.random.Generator) -> dict[str, object]:
+    """Turnover of 60 firms out of 600, with staff known for all. One sampled firm had an exceptional year."""
+    size = 600
+    staff = np.ceil(rng.gamma(2.0, 9.0, size)).astype(int)
+    turnover = np.round(rng.gamma(3 * staff, 40.0)).astype(int)
+    sampled = np.sort(rng.choice(size, 60, replace=False))
+    turnover[sampled[17]] *= 7
+    frame = {"firm": np.array([f"F{i:03}" for i in range(size)]), "region": rng.choice(REGIONS, size), "staff": staff}
+    return {
+        "formula": "turnover ~ 0 + staff",
+        "variance": "staff",
+        "id": "firm",
+        "domain": "region",
+        "sample": {name: values[sampled].tolist() for name, values in (frame | {"turnover": turnover}).items()},
+        "population": {name: values.tolist() for name, values in frame.items()},
+    }
+
+
+def rents(rng: np.random.Generator) -> dict[str, object]:
+    """Monthly rents of 80 flats. The floor has no effect, and the spread grows with the rent."""
+    size = 80
+    area = np.round(rng.lognormal(4.0, 0.35, size))
+    district = rng.choice(3, size)
+    rent = 32 * area**0.85 * np.array([1.25, 1.0, 0.85])[district] * rng.lognormal(0, 0.1, size)
+    data = {
+        "rent": np.round(rent).astype(int),
+        "area": area.astype(int),
+        "floor": rng.integers(0, 8, size),
+        "district": np.array(["centre", "harbour", "suburb"])[district],
+    }
+    return {"formula": "log(rent) ~ log(area) + floor + district", "data": {k: v.tolist() for k, v in data.items()}}
+
+
+def write(name: str, request: dict[str, object]) -> None:
+    fields = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in request.items())
+    (HERE / name).write_text(f"{{\n{fields}\n}}\n")
+
+
+if __name__ == "__main__":
+    write("business_survey.json", business_survey(np.random.default_rng(1)))
+    write("rents.json", rents(np.random.default_rng(2)))

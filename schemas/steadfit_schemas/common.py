@@ -1,0 +1,105 @@
+"""Parts that several features share."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from steadfit_schemas.base import ColumnName, FormulaText, Probability, Reply, Request, Table, conflict
+
+FamilyName = Literal["gaussian", "binomial", "poisson", "gamma"]
+LinkName = Literal["identity", "log", "logit", "probit", "cloglog", "inverse", "sqrt"]
+
+
+class RegressionRequest(Request):
+    data: Table
+    """The observations. Rows that lack a value in a column in use are dropped."""
+    formula: FormulaText
+    """The model, as in R: `y ~ x + log(z) * g`."""
+    weights: ColumnName | None = None
+    """A column of precision weights. A row of weight zero is left out."""
+
+
+class WithLevel(Request):
+    level: Probability = 0.95
+    """The confidence level of every interval."""
+
+
+class WithFamily(Request):
+    family: FamilyName = "gaussian"
+    """The response's distribution."""
+    link: LinkName | None = None
+    """The link function. If absent: identity for gaussian, logit for binomial, log for poisson and gamma."""
+
+    @model_validator(mode="after")
+    def _link_suits_family(self) -> Self:
+        if self.link in ("logit", "probit", "cloglog") and self.family != "binomial":
+            raise conflict(f"The `link` {self.link} gives probabilities, and needs the `family` binomial.")
+        return self
+
+
+class Notice(Reply):
+    """Something to know before using the numbers."""
+
+    code: str
+    """A stable name, for programs."""
+    message: str
+    """What happened, and what to do about it."""
+
+
+class Response(Reply):
+    warnings: list[Notice]
+    """What to know before using the numbers, such as why a value is null."""
+    formula: str
+    """The formula, written out one term at a time."""
+
+
+class Coefficient(Reply):
+    """One column of the model. Its numbers are null if earlier columns determine it."""
+
+    term: str
+    """The column's name, such as `Intercept`, `log(x)` or `g[T.b]`."""
+    estimate: float | None
+    """The coefficient."""
+    std_error: float | None
+    """Its standard error."""
+    statistic: float | None
+    """The estimate over its standard error."""
+    p_value: float | None
+    """Two-sided, for a true value of zero."""
+    conf_low: float | None
+    """The lower end of the confidence interval."""
+    conf_high: float | None
+    """The upper end of the confidence interval."""
+
+
+class Convergence(Reply):
+    """How an iterative fit ended."""
+
+    converged: bool
+    """Whether the fit settled."""
+    iterations: int
+    """The number of steps taken."""
+    step_halvings: int
+    """How often a step had to be shortened."""
+    last_change: float | None
+    """The relative size of the last step."""
+
+
+class Problem(Reply):
+    """An error, as in RFC 9457."""
+
+    title: str
+    """The HTTP status in words."""
+    status: int
+    """The HTTP status."""
+    code: str
+    """A stable name for the cause, for programs."""
+    detail: str
+    """The field, column or row at fault, and how to mend it."""
+
+
+class Status(Reply):
+    """All is well."""
+
+    status: Literal["ok"]
+    """Always `ok`: any other state is an error response."""

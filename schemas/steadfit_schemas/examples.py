@@ -1,0 +1,26 @@
+"""A working request for each operation, on made-up data. Workers also run them to warm up."""
+
+FLATS = {
+    "rent": [620, 710, 905, 840, 1180, 560, 1020, 1340, 760, 980, 1105, 690],
+    "area": [31, 38, 52, 55, 74, 33, 61, 88, 49, 58, 79, 44],
+    "floor": [2, 5, 1, 3, 4, 0, 6, 2, 1, 3, 0, 4],
+    "district": ["old", "old", "old", "new", "old", "new", "old", "old", "new", "old", "new", "new"],
+}
+SAMPLED_FIRMS = {
+    "turnover": [410, 1290, 780, 2150, 560, 9400, 1010, 1720, 330, 2630, 880, 1460],
+    "staff": [4, 12, 8, 20, 6, 15, 9, 18, 3, 25, 10, 13],
+    "region": ["north"] * 4 + ["south"] * 4 + ["west"] * 4,
+}
+FIRM_TOTALS = {"region": ["north", "south", "west"], "firms": [40, 55, 35], "staff": [470, 640, 410]}
+
+OLS = {"data": FLATS, "formula": "rent ~ area + district"}
+SELECT = {"data": FLATS, "formula": "rent ~ area * district + floor", "criterion": "bic"}
+PREDICT = {**OLS, "new_data": [{"area": 45, "district": "old"}, {"area": 70, "district": "new"}]}
+ROBUST_TOTAL = {
+    "sample": SAMPLED_FIRMS,
+    "population_totals": FIRM_TOTALS,
+    "count": "firms",
+    "formula": "turnover ~ 0 + staff",
+    "variance": "staff",
+    "domain": "region",
+}

@@ -1,0 +1,81 @@
+"""The list of operations. Routes, `openapi.json` and the workers' dispatch all follow from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from steadfit_schemas import examples
+from steadfit_schemas.base import Request
+from steadfit_schemas.common import Response
+from steadfit_schemas.diagnostics import DiagnosticsRequest, DiagnosticsResponse
+from steadfit_schemas.ols import OlsRequest, OlsResponse
+from steadfit_schemas.prediction import PredictRequest, PredictResponse
+from steadfit_schemas.robust_total import RobustTotalRequest, RobustTotalResponse
+from steadfit_schemas.selection import SelectRequest, SelectResponse
+
+
+@dataclass(frozen=True)
+class Operation:
+    id: str
+    path: str
+    tag: str
+    summary: str
+    request: type[Request]
+    response: type[Response]
+    example: dict[str, Any]
+
+    @cached_property
+    def table_fields(self) -> frozenset[str]:
+        return self.request.table_fields()
+
+
+OPERATIONS = {
+    operation.id: operation
+    for operation in (
+        Operation(
+            "fit_ols",
+            "/fit/ols",
+            "regression",
+            "Fit a linear model",
+            OlsRequest,
+            OlsResponse,
+            examples.OLS,
+        ),
+        Operation(
+            "diagnose",
+            "/diagnostics",
+            "regression",
+            "Check a linear model",
+            DiagnosticsRequest,
+            DiagnosticsResponse,
+            examples.OLS,
+        ),
+        Operation(
+            "select_terms",
+            "/select",
+            "regression",
+            "Choose the terms of a linear model",
+            SelectRequest,
+            SelectResponse,
+            examples.SELECT,
+        ),
+        Operation(
+            "predict_interval",
+            "/predict-interval",
+            "regression",
+            "Predict from a linear model, with intervals",
+            PredictRequest,
+            PredictResponse,
+            examples.PREDICT,
+        ),
+        Operation(
+            "robust_total",
+            "/robust-total",
+            "surveys",
+            "Estimate a population total that resists outliers",
+            RobustTotalRequest,
+            RobustTotalResponse,
+            examples.ROBUST_TOTAL,
+        ),
+    )
+}

@@ -1,0 +1,55 @@
+"""What the routes for finite populations share."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from steadfit_schemas.base import ColumnName, FormulaText, Reply, Table, conflict
+from steadfit_schemas.common import WithFamily, WithLevel
+
+FRAME_FIELDS = ("population", "nonsampled", "population_totals")
+
+
+class SurveyRequest(WithLevel, WithFamily):
+    sample: Table
+    """The sampled units, with the response. No value in use may be missing."""
+    formula: FormulaText
+    """The model, as in R, with a bare column as its response. The ratio model is `y ~ 0 + x`."""
+    population: Table = None
+    """Every unit, the sampled ones included. Matched on `id` if given; else the sample is subtracted."""
+    nonsampled: Table = None
+    """Only the units outside the sample."""
+    population_totals: Table = None
+    """One row per cell of the whole population: its levels, its `count`, and each numeric column's total."""
+    count: ColumnName | None = None
+    """A column of the frame that gives the number of units in each row."""
+    id: ColumnName | None = None
+    """A column that identifies units."""
+
+    @property
+    def frame(self) -> Table:
+        """Whichever of the three forms of the population was given."""
+        return getattr(self, self.given(*FRAME_FIELDS)[0])
+
+    @model_validator(mode="after")
+    def _one_frame(self) -> Self:
+        if len(self.given(*FRAME_FIELDS)) != 1:
+            raise conflict("Give exactly one of `population`, `nonsampled` and `population_totals`.")
+        if self.population_totals is not None and self.count is None:
+            raise conflict("`population_totals` needs `count`, the name of its column of unit counts.")
+        return self
+
+
+class Estimate(Reply):
+    """An estimate with its uncertainty."""
+
+    estimate: float
+    """The estimate."""
+    std_error: float | None
+    """The root of its mean squared error."""
+    cv: float | None
+    """The standard error over the estimate's size, as a fraction; null if the estimate is zero."""
+    conf_low: float | None
+    """The lower end of the interval."""
+    conf_high: float | None
+    """The upper end of the interval."""

@@ -1,0 +1,1 @@
+"""The HTTP side: routes, limits and problem responses. It moves bytes and computes nothing."""

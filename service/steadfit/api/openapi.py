@@ -1,0 +1,106 @@
+"""Generates `openapi.json` from the operations, in the shapes that client generators handle well."""
+
+import json
+from importlib.metadata import metadata
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+from pydantic_core import core_schema
+
+from steadfit.api.problems import PROBLEM_JSON
+from steadfit_schemas.base import TABLE_SCHEMAS
+from steadfit_schemas.common import Problem, Status
+from steadfit_schemas.operations import OPERATIONS, Operation
+
+REFERENCE = "#/components/schemas/{model}"
+ERRORS = {
+    400: "The body cannot be read.",
+    413: "The request is over a size limit.",
+    422: "The request cannot be answered as it stands; `detail` says how to mend it.",
+    503: "No worker can take the job now. Try again after `Retry-After` seconds.",
+    504: "The job passed its deadline, and was stopped.",
+}
+
+
+def openapi_document() -> dict[str, Any]:
+    package = metadata("steadfit")
+    paths = {operation.path: {"post": _operation(operation)} for operation in OPERATIONS.values()}
+    paths["/health"] = {"get": _probe("health", "Say that the process is alive", {})}
+    paths["/ready"] = {"get": _probe("ready", "Say that workers can take a job", {"503": _error(503)})}
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "Steadfit",
+            "description": package["Summary"],
+            "version": package["Version"],
+            "license": {"name": "MIT", "identifier": "MIT"},
+        },
+        "paths": paths,
+        "components": {"schemas": dict(sorted(_schemas().items()))},
+    }
+
+
+class _ClientFriendlySchema(GenerateJsonSchema):
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        """Defaults go into descriptions: generators would require such fields, or always send them."""
+        inner = schema["schema"]
+        return self.generate_inner(inner["schema"] if inner["type"] == "nullable" else inner)
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _schemas() -> dict[str, JsonSchemaValue]:
+    models: list[type[BaseModel]] = [Problem, Status]
+    models += [model for operation in OPERATIONS.values() for model in (operation.request, operation.response)]
+    _, document = models_json_schema(
+        [(model, "validation") for model in models],
+        ref_template=REFERENCE,
+        schema_generator=_ClientFriendlySchema,
+    )
+    schemas: dict[str, JsonSchemaValue] = document["$defs"]
+    for operation in OPERATIONS.values():
+        for name, field in operation.request.model_fields.items():
+            schema = schemas[operation.request.__name__]["properties"][name]
+            if schema.pop("x-table", False):
+                schema |= _reference("Table")
+            if not field.is_required() and not field.default_factory and field.default is not None:
+                schema["description"] += f" Default: {json.dumps(field.default)}."
+    return schemas | TABLE_SCHEMAS
+
+
+def _operation(operation: Operation) -> dict[str, Any]:
+    body = {"schema": _reference(operation.request.__name__), "example": operation.example}
+    return {
+        "operationId": operation.id,
+        "tags": [operation.tag],
+        "summary": operation.summary,
+        "description": operation.request.__doc__,
+        "requestBody": {"required": True, "content": {"application/json": body}},
+        "responses": {"200": _success(operation.response)} | {str(status): _error(status) for status in ERRORS},
+    }
+
+
+def _probe(name: str, summary: str, errors: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "operationId": name,
+        "tags": ["service"],
+        "summary": summary,
+        "responses": {"200": _success(Status)} | errors,
+    }
+
+
+def _success(model: type[BaseModel]) -> dict[str, Any]:
+    return {
+        "description": model.__doc__,
+        "content": {"application/json": {"schema": _reference(model.__name__)}},
+    }
+
+
+def _error(status: int) -> dict[str, Any]:
+    return {"description": ERRORS[status], "content": {PROBLEM_JSON: {"schema": _reference("Problem")}}}
+
+
+def _reference(name: str) -> JsonSchemaValue:
+    return {"$ref": REFERENCE.format(model=name)}

@@ -1,0 +1,16 @@
+"""Which function does each operation."""
+
+from collections.abc import Callable
+from typing import Any
+
+from steadfit.jobs.diagnostics import diagnose
+from steadfit.jobs.ols import fit_ols
+from steadfit.jobs.prediction import predict_interval
+from steadfit.jobs.robust_total import robust_total
+from steadfit.jobs.selection import select_terms
+from steadfit_schemas.common import Response
+
+# Each is named after its operation's id.
+JOBS: dict[str, Callable[[Any], Response]] = {
+    job.__name__: job for job in (fit_ols, diagnose, select_terms, predict_interval, robust_total)
+}

@@ -1,0 +1,76 @@
+"""POST /predict-interval"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from steadfit.data.design import build_matrix, offset_of
+from steadfit.data.formula.terms import read_formula
+from steadfit.data.observations import observe, weights_of
+from steadfit.data.table import Table
+from steadfit.errors import Refusal, quote, quote_some
+from steadfit.jobs.linear_model import fit_notices, fit_observations
+from steadfit.jobs.parts import count, scatter
+from steadfit.stats.arrays import Booleans, Floats
+from steadfit.stats.inference import t_quantile
+from steadfit.stats.linear.prediction import Predictor, predict
+from steadfit_schemas.common import Notice
+from steadfit_schemas.prediction import Predictions, PredictRequest, PredictResponse
+
+
+def predict_interval(request: PredictRequest) -> PredictResponse:
+    formula = read_formula(request.formula, request.data, reserved=[request.weights])
+    model = fit_observations(observe(request.data, formula, request.weights))
+    fit = model.fit
+    new_data = request.new_data.select(formula.predictor_columns)
+    complete = new_data.complete_rows()
+    rows = new_data.where(complete)
+    weights = _new_weights(request.new_data, request.weights)[complete]
+    result = predict(
+        Predictor(fit.coefficients, fit.factor, math.sqrt(fit.variance), fit.df_residual),
+        build_matrix(model.data.coding, rows, fit.x.centre),
+        offset_of(formula, rows),
+        weights,
+        t_quantile(request.level, fit.df_residual),
+    )
+    columns = {name: scatter(values, complete) for name, values in vars(result).items()}
+    return PredictResponse(
+        warnings=[*fit_notices(model), *_null_notices(rows, complete, result.fitted, weights)],
+        formula=formula.text,
+        response=formula.response.label,
+        predictions=Predictions(row=new_data.row_numbers(), **columns),
+    )
+
+
+def _new_weights(new_data: Table, name: str | None) -> Floats:
+    """Each new observation's weight; NaN where it is missing or zero."""
+    if name is None:
+        return np.ones(new_data.n_rows)
+    if name not in new_data.columns:
+        raise Refusal(
+            "unknown_column",
+            f"The fit is weighted, so a new observation's variance depends on its weight. Add the column "
+            f"{quote(name)} to `new_data`.",
+        )
+    table = new_data.select([name])
+    known = table.complete_rows()
+    weights = weights_of(table.where(known), name)
+    return scatter(np.where(weights > 0, weights, np.nan), known)
+
+
+def _null_notices(rows: Table, complete: Booleans, fitted: Floats, weights: Floats) -> Iterator[Notice]:
+    if not complete.all():
+        message = f"Predictions are null for {count(int((~complete).sum()), 'row')} of `new_data` with a missing value."
+        yield Notice(code="missing_inputs", message=message)
+    if np.isnan(fitted).any():
+        yield Notice(
+            code="not_estimable",
+            message=f"Predictions are null for the rows {quote_some(rows.row_numbers()[np.isnan(fitted)])}: they "
+            "depend on an aliased coefficient, which the data do not determine.",
+        )
+    if np.isnan(weights).any():
+        yield Notice(
+            code="missing_weights",
+            message="Prediction intervals are null where the weight in `new_data` is missing or zero.",
+        )

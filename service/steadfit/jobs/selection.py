@@ -1,0 +1,96 @@
+"""POST /select"""
+
+from dataclasses import replace
+
+from steadfit.data.coding import learn_coding
+from steadfit.data.design import build_matrix
+from steadfit.data.formula.parser import parse_expression
+from steadfit.data.formula.terms import Formula, expand, read_formula, term_label
+from steadfit.data.observations import observe
+from steadfit.errors import Refusal, quote
+from steadfit.jobs import ols
+from steadfit.jobs.linear_model import LinearModel, fit_observations
+from steadfit.stats.selection import stepwise
+from steadfit.stats.selection.problem import Problem
+from steadfit_schemas.common import Notice
+from steadfit_schemas.selection import SelectedModel, SelectionStep, SelectRequest, SelectResponse
+
+ACTIONS: dict[str, tuple[stepwise.Action, ...]] = {
+    "forward": ("add",),
+    "backward": ("remove",),
+    "stepwise": ("add", "remove"),
+}
+OPTIMISM = Notice(
+    code="post_selection",
+    message="These data chose the model, so its p-values and intervals are optimistic. Confirm it on other data.",
+)
+
+
+def select_terms(request: SelectRequest) -> SelectResponse:
+    formula = read_formula(request.formula, request.data, reserved=[request.weights])
+    full = fit_observations(observe(request.data, formula, request.weights, self_contained=True))
+    problem = _problem(request, full)
+    path = _search(request, problem)
+    chosen = _refit(full, formula.with_terms(path.terms))
+    return SelectResponse(
+        warnings=[*ols.summary_notices(chosen), OPTIMISM],
+        formula=formula.text,
+        selected=SelectedModel(terms=list(map(term_label, chosen.formula.terms)), formula=chosen.formula.text),
+        coefficients=ols.coefficients(chosen, request.level),
+        summary=ols.summarise(chosen),
+        steps=[_step_record(request, problem, formula, step) for step in path.steps],
+    )
+
+
+def _problem(request: SelectRequest, full: LinearModel) -> Problem:
+    formula, margins = full.formula, full.formula.margins()
+    named = {position for text in request.keep for position in _positions(text, formula)}
+    keep = frozenset(named.union(*(margins[position] for position in named)))
+    max_terms = len(formula.terms) if request.max_terms is None else min(request.max_terms, len(formula.terms))
+    if len(keep) > max_terms:
+        raise Refusal("invalid_request", f"`keep` holds {len(keep)} terms, with their margins: over `max_terms`.")
+    needs_full_model = request.criterion == "cp" or request.method == "backward" or request.start == "full"
+    if needs_full_model and full.fit.df_residual == 0:
+        raise Refusal(
+            "too_many_candidates",
+            f"The model with every candidate fits all {full.fit.x.n_rows} rows exactly, so it gives no variance "
+            "to start from or to scale Cp. Use fewer candidates, or the method forward with another criterion.",
+        )
+    return Problem(full.fit, full.data.coding.spans, margins, keep, max_terms)
+
+
+def _positions(text: str, formula: Formula) -> list[int]:
+    """Where the terms of a `keep` entry stand among the candidates. `b:a` finds `a:b`."""
+    candidates = [frozenset(term) for term in formula.terms]
+    wanted, _ = expand(formula.response.expression, parse_expression(text, "keep"), dot=())
+    if not wanted.terms or any(frozenset(term) not in candidates for term in wanted.terms):
+        raise Refusal("unknown_term", f"`keep` names {quote(text)}, which is not a term of the formula.")
+    return [candidates.index(frozenset(term)) for term in wanted.terms]
+
+
+def _search(request: SelectRequest, problem: Problem) -> stepwise.Path:
+    if request.criterion == "f_test":
+        rule = stepwise.by_f_test(problem, request.entry_threshold, request.removal_threshold)
+    else:
+        rule = stepwise.by_criterion(problem, request.criterion)
+    start_full = request.method == "backward" or request.start == "full"
+    return stepwise.search(problem, rule, ACTIONS[request.method], start_full=start_full)
+
+
+def _refit(full: LinearModel, formula: Formula) -> LinearModel:
+    """The selected model on the same rows, coded as it would be by itself."""
+    coding = learn_coding(formula, full.data.table)
+    return fit_observations(replace(full.data, coding=coding, x=build_matrix(coding, full.data.table)))
+
+
+def _step_record(request: SelectRequest, problem: Problem, formula: Formula, step: stepwise.Step) -> SelectionStep:
+    criterion = request.criterion
+    return SelectionStep(
+        action=step.action,
+        term=term_label(formula.terms[step.term]),
+        statistic=step.test.statistic,
+        p_value=step.test.p_value,
+        criterion_value=(
+            step.test.p_value if criterion == "f_test" else problem.value(criterion, step.ss_error, step.rank)
+        ),
+    )

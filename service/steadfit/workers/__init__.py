@@ -1,0 +1,1 @@
+"""Runs jobs away from the event loop, where they can be killed."""

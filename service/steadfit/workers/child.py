@@ -1,0 +1,47 @@
+"""A worker process: takes tasks from the socket that it inherits, one at a time, until that closes."""
+
+import gc
+import pickle
+import socket
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from io import BufferedReader
+
+import numpy as np
+
+from steadfit.workers.execute import execute, warm_up
+from steadfit.workers.framing import LENGTHS, frame
+from steadfit.workers.interface import Outcome
+
+SMALL_MESSAGE = 1 << 16
+
+
+def serve(connection: socket.socket) -> None:
+    warm_up()
+    gc.freeze()  # collections then skip the libraries' objects
+    _send(connection, Outcome())
+    with connection.makefile("rb") as incoming:
+        while lengths := incoming.read(LENGTHS.size):
+            header_length, payload_length = LENGTHS.unpack(lengths)
+            task = pickle.loads(incoming.read(header_length))
+            _send(connection, execute(task, _read(incoming, payload_length)))
+
+
+def _read(incoming: BufferedReader, length: int) -> memoryview:
+    # Unlike bytes, NumPy asks for huge pages, which makes filling a large buffer much cheaper.
+    payload = np.empty(length, dtype=np.uint8).data
+    if incoming.readinto(payload) < length:
+        raise ConnectionResetError
+    return payload
+
+
+def _send(connection: socket.socket, outcome: Outcome) -> None:
+    parts = frame(replace(outcome, payload=b""), [outcome.payload])
+    for part in [b"".join(parts)] if len(outcome.payload) < SMALL_MESSAGE else parts:
+        connection.sendall(part)
+
+
+if __name__ == "__main__":
+    with socket.socket(fileno=int(sys.argv[1])) as inherited, suppress(ConnectionError):
+        serve(inherited)

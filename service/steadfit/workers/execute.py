@@ -1,0 +1,50 @@
+"""Runs one task, in a worker. Whatever goes wrong comes back as an outcome."""
+
+import logging
+import traceback
+
+import numpy as np
+import orjson
+
+from steadfit.errors import Refusal
+from steadfit.jobs.decoding import decode_request
+from steadfit.jobs.dispatch import JOBS
+from steadfit.jobs.encoding import encode_json
+from steadfit.limits import Limits, limited_by
+from steadfit.workers.interface import Outcome, Task
+from steadfit_schemas.operations import OPERATIONS
+
+logger = logging.getLogger(__name__)
+
+
+def execute(task: Task, payload: memoryview) -> Outcome:
+    try:
+        # Overflow and 0/0 give NaN or infinity, which responses show as null.
+        with limited_by(task.limits), np.errstate(all="ignore"):
+            return _start(task, payload)
+    except Refusal as refusal:
+        return Outcome(refusal=Refusal(refusal.code, refusal.detail, refusal.status))  # less its traceback's data
+    except MemoryError:
+        detail = "The job needs more memory than a worker has. Send fewer rows or terms."
+        return Outcome(refusal=Refusal("out_of_memory", detail, 413))
+    except Exception as error:
+        # An exception's message may quote the caller's data, so only its type and place are logged.
+        logger.error(
+            "%s in %s\n%s",
+            type(error).__name__,
+            task.operation,
+            "".join(traceback.format_tb(error.__traceback__)),
+        )
+        return Outcome(refusal=Refusal("internal_error", "This is a fault in Steadfit. Please report it.", 500))
+
+
+def warm_up() -> None:
+    """Run every example, so that compiled code and lazy imports are loaded before a caller waits on them."""
+    for operation in OPERATIONS.values():
+        _start(Task(operation.id, Limits()), memoryview(orjson.dumps(operation.example)))
+
+
+def _start(task: Task, body: memoryview) -> Outcome:
+    request = decode_request(OPERATIONS[task.operation], body)
+    body.release()  # the text is often larger than its table, and the job needs the room
+    return Outcome(encode_json(JOBS[task.operation](request)))

@@ -1,0 +1,41 @@
+"""What the server and its workers say to each other. Bulk data is opaque bytes to the server."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from steadfit.errors import Refusal
+from steadfit.limits import Limits
+
+
+@dataclass(frozen=True)
+class Task:
+    """One step of a job. Most jobs end at `start`; a long one answers with a plan of chunks instead.
+
+    The payload is the request's body for `start`, the plan for `chunk`, and the plan followed by the
+    chunks' results for `finish`.
+    """
+
+    operation: str
+    limits: Limits
+    step: Literal["start", "chunk", "finish"] = "start"
+    chunk: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    payload: bytes = b""  # the response, unless this is a plan or a chunk's result
+    n_chunks: int = 0  # positive for a plan
+    refusal: Refusal | None = None
+
+
+class Workers(Protocol):
+    @property
+    def size(self) -> int:
+        """How many tasks can run at once now."""
+
+    async def serve(self) -> None:
+        """Keep the workers running, until cancelled."""
+
+    async def run(self, task: Task, payload: Sequence[bytes]) -> Outcome:
+        """Run a task on the first free worker. Cancelling this stops the work."""

@@ -1,0 +1,120 @@
+"""A pool of warm worker processes, each on a socket of its own.
+
+Library pools share one queue and its lock among their workers, and pickle the payload in a thread of the
+server. Here a killed worker takes nothing else with it, and the event loop only forwards bytes.
+"""
+
+import asyncio
+import logging
+import os
+import pickle
+import socket
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from steadfit.errors import Refusal
+from steadfit.workers.framing import LENGTHS, frame
+from steadfit.workers.interface import Outcome, Task
+
+logger = logging.getLogger(__name__)
+
+# Replacing a worker takes a second or two, so an abandoned task gets a moment to finish by itself.
+GRACE_SECONDS = 0.25
+RESPAWN_DELAY_SECONDS = 1.0
+SOCKET_BUFFER_BYTES = 1 << 22
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "POLARS_MAX_THREADS")
+ONE_THREAD = dict.fromkeys(THREAD_VARIABLES, "1")
+LOST = (asyncio.IncompleteReadError, ConnectionError, RuntimeError)  # uvloop's, for a closed transport
+
+
+@dataclass(frozen=True, eq=False)
+class _Worker:
+    process: asyncio.subprocess.Process
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+
+    async def receive(self) -> Outcome:
+        header_length, payload_length = LENGTHS.unpack(await self.reader.readexactly(LENGTHS.size))
+        outcome: Outcome = pickle.loads(await self.reader.readexactly(header_length))
+        return replace(outcome, payload=await self.reader.readexactly(payload_length))
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self.process.kill()
+        self.writer.transport.abort()
+
+
+class ProcessPool:
+    def __init__(self, n_workers: int) -> None:
+        self._n_workers = n_workers
+        self._live: set[_Worker] = set()
+        self._idle: asyncio.LifoQueue[_Worker] = asyncio.LifoQueue()  # the last one used has warm caches
+
+    @property
+    def size(self) -> int:
+        return len(self._live)
+
+    async def serve(self) -> None:
+        async with asyncio.TaskGroup() as slots:
+            for _ in range(self._n_workers):
+                slots.create_task(self._keep_one_running())
+
+    async def run(self, task: Task, payload: Sequence[bytes]) -> Outcome:
+        worker = await self._idle.get()
+        while worker not in self._live:
+            worker = await self._idle.get()
+        exchange = asyncio.create_task(self._exchange(worker, task, payload))
+        try:
+            return await asyncio.shield(exchange)
+        except asyncio.CancelledError:
+            timer = asyncio.get_running_loop().call_later(GRACE_SECONDS, worker.kill)
+            exchange.add_done_callback(lambda _: timer.cancel())
+            raise
+
+    async def _exchange(self, worker: _Worker, task: Task, payload: Sequence[bytes]) -> Outcome:
+        try:
+            worker.writer.writelines(frame(task, payload))
+            outcome = await worker.receive()
+        except LOST:
+            worker.kill()
+            detail = "The worker died during this job, perhaps for lack of memory. Try again, or send less."
+            return Outcome(refusal=Refusal("worker_died", detail, 503))
+        self._idle.put_nowait(worker)
+        return outcome
+
+    async def _keep_one_running(self) -> None:
+        while True:
+            try:
+                await self._run_one()
+            except (OSError, asyncio.IncompleteReadError):
+                logger.exception("A worker failed to start")
+                await asyncio.sleep(RESPAWN_DELAY_SECONDS)
+
+    async def _run_one(self) -> None:
+        worker = await _spawn()
+        try:
+            await worker.receive()  # it speaks first, once it is warm
+            self._live.add(worker)
+            self._idle.put_nowait(worker)
+            logger.warning("A worker ended with status %s, and is being replaced", await worker.process.wait())
+        finally:
+            self._live.discard(worker)
+            worker.kill()
+            await worker.process.wait()
+
+
+async def _spawn() -> _Worker:
+    ours, theirs = socket.socketpair()
+    with theirs:
+        for end in (ours, theirs):
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BUFFER_BYTES)
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "steadfit.workers.child", str(theirs.fileno())),
+            stdin=asyncio.subprocess.DEVNULL,
+            pass_fds=[theirs.fileno()],
+            env=os.environ | ONE_THREAD,
+            start_new_session=True,  # Ctrl-C goes to the server alone, which lets running jobs finish
+        )
+    return _Worker(process, *await asyncio.open_unix_connection(sock=ours, limit=SOCKET_BUFFER_BYTES))

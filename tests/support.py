@@ -1,0 +1,91 @@
+"""Ways to call the service: in this process, as a worker would, or over HTTP."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import orjson
+
+from steadfit.limits import Limits
+from steadfit.workers.execute import execute
+from steadfit.workers.interface import Task
+from steadfit_schemas.operations import OPERATIONS
+
+ROOT = Path(__file__).parent.parent
+OPERATION_AT = {operation.path: operation.id for operation in OPERATIONS.values()}
+
+
+def encode(fields):
+    """A request's body. NumPy arrays are lists, and NaN is null."""
+    return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY, default=lambda array: array.tolist())
+
+
+def run(path, body, limits=None):
+    """The outcome of a raw body."""
+    return execute(Task(OPERATION_AT[path], limits or Limits()), memoryview(body))
+
+
+def call(path, **fields):
+    """The reply to a request that must succeed."""
+    outcome = run(path, encode(fields))
+    assert outcome.refusal is None, outcome.refusal
+    return orjson.loads(outcome.payload)
+
+
+def refused(path, **fields):
+    """The refusal of a request that must fail, through no fault of the service."""
+    refusal = run(path, encode(fields)).refusal
+    assert refusal is not None, "the request succeeded"
+    assert refusal.status < 500
+    return refusal
+
+
+def warning_codes(reply):
+    return {warning["code"] for warning in reply["warnings"]}
+
+
+def column(records, key):
+    return [record[key] for record in records]
+
+
+@dataclass(frozen=True)
+class Server:
+    process: subprocess.Popen
+    client: httpx.Client
+    url: str
+
+
+@contextmanager
+def serving(stderr=None, **settings):
+    """A real `steadfit serve` on a free loopback port, once it is ready."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    environment = os.environ | {f"STEADFIT_{name.upper()}": str(value) for name, value in settings.items()}
+    command = [Path(sys.executable).with_name("steadfit"), "serve", "--port", str(port)]
+    with (
+        subprocess.Popen(command, env=environment, stderr=stderr) as process,
+        httpx.Client(base_url=url, timeout=120, trust_env=False) as client,
+    ):
+        try:
+            wait_until(lambda: client.get("/ready").status_code == 200, seconds=180)
+            yield Server(process, client, url)
+        finally:
+            process.terminate()
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if condition():
+                return
+        time.sleep(0.02)
+    raise TimeoutError(f"still false after {seconds} s")
