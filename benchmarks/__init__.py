@@ -1,0 +1,1 @@
+"""Times Steadfit beside its peers: `uv run --group bench python -m benchmarks [NAME ...]`."""

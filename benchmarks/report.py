@@ -1,0 +1,54 @@
+"""Results as Markdown, and the machine that they were measured on."""
+
+import os
+import platform
+import re
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+
+from loky import cpu_count
+
+from benchmarks.timing import Result
+
+PACKAGES = ("steadfit", "numpy", "statsmodels", "pandas", "fastapi", "uvicorn")
+
+
+def table(results: Iterable[Result]) -> str:
+    header = "| Case | Peer | Steadfit, ms | Peer, ms | Ratio | Range over rounds | Target |"
+    return "\n".join([header, "|---|---|--:|--:|--:|--:|---|", *map(_row, results)])
+
+
+def machine() -> str:
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)
+    return (
+        f"Median times. {_processor()}, {cpu_count()} cores, {memory:.0f} GiB, "
+        f"{platform.system()} {platform.machine()}. Python {platform.python_version()}, {versions}."
+    )
+
+
+def _row(result: Result) -> str:
+    timing = result.timing
+    cells = [
+        result.case,
+        result.peer,
+        _milliseconds(median(timing.ours)),
+        _milliseconds(median(timing.theirs)),
+        f"{timing.ratio:.1f}x",
+        f"{min(timing.round_ratios):.1f}x to {max(timing.round_ratios):.1f}x",
+        f"{result.target:g}x, {'met' if result.meets_target else 'missed'}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:,.{2 if seconds < 0.1 else 0}f}"
+
+
+def _processor() -> str:
+    # On Linux, platform.processor() gives the architecture at best.
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"^model name\s*: (.+)$", info.read_text(), re.MULTILINE) if info.exists() else None
+    return named[1] if named else platform.processor() or "Unknown processor"
