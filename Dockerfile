@@ -27,8 +27,10 @@ RUN uv sync --locked --no-default-groups --no-editable \
 
 
 FROM base
+# The official images leave out the standard library's bytecode, and the service's user could not write it.
+RUN python -m compileall -q -x '/(tests?|site-packages)/' "$(python -c 'import os; print(os.path.dirname(os.__file__))')" \
+    && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin steadfit
 COPY --from=build /opt/steadfit /opt/steadfit
-RUN useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin steadfit
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001
 
