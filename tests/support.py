@@ -1,5 +1,6 @@
 """Ways to call the service: in this process, as a worker would, or over HTTP."""
 
+import asyncio
 import os
 import socket
 import subprocess
@@ -12,9 +13,11 @@ from pathlib import Path
 import httpx
 import orjson
 
+from steadfit.errors import Refusal
 from steadfit.limits import Limits
 from steadfit.workers.execute import execute
-from steadfit.workers.interface import Task
+from steadfit.workers.interface import Outcome, Task
+from steadfit.workers.job import run_job
 from steadfit_schemas.operations import OPERATIONS
 
 ROOT = Path(__file__).parent.parent
@@ -26,9 +29,23 @@ def encode(fields):
     return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY, default=lambda array: array.tolist())
 
 
+class InProcess:
+    capacity = 1
+
+    async def run(self, task, payload):
+        return execute(task, memoryview(b"".join(payload)))
+
+
+async def ignore(done, total):
+    pass
+
+
 def run(path, body, limits=None):
     """The outcome of a raw body."""
-    return execute(Task(OPERATION_AT[path], limits or Limits()), memoryview(body))
+    try:
+        return Outcome(asyncio.run(run_job(InProcess(), Task(OPERATION_AT[path], limits or Limits()), [body], ignore)))
+    except Refusal as refusal:
+        return Outcome(refusal=refusal)
 
 
 def call(path, **fields):

@@ -39,6 +39,8 @@ Table = Annotated[Any, IsTable()]
 ColumnName = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 FormulaText = Annotated[str, Field(min_length=1, max_length=MAX_FORMULA_LENGTH)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
+Tuning = Annotated[float, Field(ge=0.01, le=1e100)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Label = TypeAliasType("Label", str | int | float)
 
 

@@ -24,3 +24,12 @@ ROBUST_TOTAL = {
     "variance": "staff",
     "domain": "region",
 }
+GLM = {"data": SAMPLED_FIRMS, "formula": "turnover ~ log(staff)", "family": "gamma", "robust": True}
+SIMULATE = {
+    "population": SAMPLED_FIRMS,
+    "formula": "turnover ~ 0 + staff",
+    "variance": "staff",
+    "sample_size": 6,
+    "replicates": 20,
+    "seed": 1,
+}

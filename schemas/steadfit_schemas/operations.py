@@ -8,10 +8,12 @@ from steadfit_schemas import examples
 from steadfit_schemas.base import Request
 from steadfit_schemas.common import Response
 from steadfit_schemas.diagnostics import DiagnosticsRequest, DiagnosticsResponse
+from steadfit_schemas.glm import GlmRequest, GlmResponse
 from steadfit_schemas.ols import OlsRequest, OlsResponse
 from steadfit_schemas.prediction import PredictRequest, PredictResponse
 from steadfit_schemas.robust_total import RobustTotalRequest, RobustTotalResponse
 from steadfit_schemas.selection import SelectRequest, SelectResponse
+from steadfit_schemas.simulation import SimulateRequest, SimulateResponse
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Operation:
     request: type[Request]
     response: type[Response]
     example: dict[str, Any]
+    streams: bool = False  # whether it can report progress as server-sent events
 
     @cached_property
     def table_fields(self) -> frozenset[str]:
@@ -69,6 +72,15 @@ OPERATIONS = {
             examples.PREDICT,
         ),
         Operation(
+            "fit_glm",
+            "/fit/glm",
+            "regression",
+            "Fit a generalised linear model",
+            GlmRequest,
+            GlmResponse,
+            examples.GLM,
+        ),
+        Operation(
             "robust_total",
             "/robust-total",
             "surveys",
@@ -76,6 +88,16 @@ OPERATIONS = {
             RobustTotalRequest,
             RobustTotalResponse,
             examples.ROBUST_TOTAL,
+        ),
+        Operation(
+            "simulate",
+            "/simulate",
+            "surveys",
+            "Compare robust totals by repeated sampling",
+            SimulateRequest,
+            SimulateResponse,
+            examples.SIMULATE,
+            streams=True,
         ),
     )
 }

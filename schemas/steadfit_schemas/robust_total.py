@@ -12,6 +12,7 @@ from steadfit_schemas.base import (
     Label,
     LabelColumn,
     Reply,
+    Tuning,
     conflict,
 )
 from steadfit_schemas.common import Coefficient, Convergence, Response, WithFamily
@@ -25,7 +26,7 @@ class WithTotalOptions(WithFamily):
     """A column to which a Gaussian model's variance is proportional; x, in the ratio model."""
     threshold: Annotated[float, Field(ge=0)] | None = None
     """For `huber`: the size at which biases are clipped, in the total's units."""
-    c: Annotated[float, Field(ge=0.01, le=1e100)] | None = None
+    c: Tuning | None = None
     """Where residuals are clipped, in standard deviations. If absent: 3 for `chambers`, 1.345 for `cantoni`."""
 
     def check_options(self, methods: set[str]) -> None:

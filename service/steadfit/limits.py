@@ -10,6 +10,7 @@ from dataclasses import dataclass
 class Limits:
     max_design_columns: int = 4000
     max_design_cells: int = 600_000_000
+    max_replicates: int = 100_000
 
 
 _current = ContextVar("limits", default=Limits())  # noqa: B039 - frozen

@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     """The most columns in a model."""
     max_design_cells: PositiveInt = Limits.max_design_cells
     """The most rows times columns in a model, not counting factors of many levels."""
+    max_replicates: PositiveInt = Limits.max_replicates
+    """The most replicates in a simulation or a bootstrap."""
 
     def job_limits(self) -> Limits:
         return Limits(**{field.name: getattr(self, field.name) for field in fields(Limits)})

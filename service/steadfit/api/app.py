@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from steadfit.api.openapi import openapi_document
 from steadfit.api.operations import Endpoint
@@ -34,7 +35,7 @@ def create_app(settings: Settings) -> FastAPI:
         return JSONResponse({"status": "ok"})
 
     async def ready(request: Request) -> Response:
-        if not workers.size:
+        if not workers.running:
             raise Refusal("not_ready", "No worker is running yet.", 503)
         return await health(request)
 
@@ -47,7 +48,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.openapi = cache(openapi_document)  # type: ignore[method-assign]
     # Plain routes: FastAPI's own would parse and validate bodies on the event loop.
     for operation in OPERATIONS.values():
-        app.add_route(operation.path, Endpoint(operation, settings, workers).respond, ["POST"])
+        app.routes.append(Route(operation.path, Endpoint(operation, settings, workers), methods=["POST"]))
     app.add_route("/health", health, ["GET"])
     app.add_route("/ready", ready, ["GET"])
     return app

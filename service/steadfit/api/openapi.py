@@ -14,6 +14,10 @@ from steadfit_schemas.common import Problem, Status
 from steadfit_schemas.operations import OPERATIONS, Operation
 
 REFERENCE = "#/components/schemas/{model}"
+STREAMING = (
+    " With `Accept: text/event-stream`, the reply is a stream of `progress` events, each with `done` and `total`,"
+    " and then one `result` or `error` event."
+)
 ERRORS = {
     400: "The body cannot be read.",
     413: "The request is over a size limit.",
@@ -76,7 +80,7 @@ def _operation(operation: Operation) -> dict[str, Any]:
         "operationId": operation.id,
         "tags": [operation.tag],
         "summary": operation.summary,
-        "description": operation.request.__doc__,
+        "description": f"{operation.request.__doc__}{STREAMING * operation.streams}",
         "requestBody": {"required": True, "content": {"application/json": body}},
         "responses": {"200": _success(operation.response)} | {str(status): _error(status) for status in ERRORS},
     }

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from steadfit.jobs.diagnostics import diagnose
+from steadfit.jobs.glm import fit_glm
 from steadfit.jobs.ols import fit_ols
+from steadfit.jobs.plan import Plan
 from steadfit.jobs.prediction import predict_interval
 from steadfit.jobs.robust_total import robust_total
 from steadfit.jobs.selection import select_terms
+from steadfit.jobs.simulation import simulate
 from steadfit_schemas.common import Response
 
 # Each is named after its operation's id.
-JOBS: dict[str, Callable[[Any], Response]] = {
-    job.__name__: job for job in (fit_ols, diagnose, select_terms, predict_interval, robust_total)
+JOBS: dict[str, Callable[[Any], Response | Plan[Any]]] = {
+    job.__name__: job for job in (fit_ols, diagnose, select_terms, predict_interval, fit_glm, robust_total, simulate)
 }

@@ -115,6 +115,12 @@ def _notices(
             message="The model has as many coefficients as sampled units, so standard errors and intervals are "
             "null. Use fewer terms.",
         )
+    elif predictors.sample.dispersion == 0 and predictors.remainder.size.any():
+        yield Notice(
+            code="perfect_fit",
+            message="Every residual is zero, so the total looks certain, whatever the unsampled units hold. Check "
+            "that the response varies, and that no term is computed from it.",
+        )
     if predictors.method.name == "huber" and overall.treatment.treated.mean() > 0.5:
         yield Notice(
             code="threshold_too_low",

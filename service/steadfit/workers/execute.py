@@ -1,6 +1,8 @@
 """Runs one task, in a worker. Whatever goes wrong comes back as an outcome."""
 
+import io
 import logging
+import pickle
 import traceback
 
 import numpy as np
@@ -10,6 +12,7 @@ from steadfit.errors import Refusal
 from steadfit.jobs.decoding import decode_request
 from steadfit.jobs.dispatch import JOBS
 from steadfit.jobs.encoding import encode_json
+from steadfit.jobs.plan import Plan
 from steadfit.limits import Limits, limited_by
 from steadfit.workers.interface import Outcome, Task
 from steadfit_schemas.operations import OPERATIONS
@@ -21,7 +24,7 @@ def execute(task: Task, payload: memoryview) -> Outcome:
     try:
         # Overflow and 0/0 give NaN or infinity, which responses show as null.
         with limited_by(task.limits), np.errstate(all="ignore"):
-            return _start(task, payload)
+            return _run_step(task, payload)
     except Refusal as refusal:
         return Outcome(refusal=Refusal(refusal.code, refusal.detail, refusal.status))  # less its traceback's data
     except MemoryError:
@@ -44,7 +47,21 @@ def warm_up() -> None:
         _start(Task(operation.id, Limits()), memoryview(orjson.dumps(operation.example)))
 
 
+def _run_step(task: Task, payload: memoryview) -> Outcome:
+    if task.step == "start":
+        return _start(task, payload)
+    # Only workers write these pickles: a caller's bytes never get past `start`.
+    if task.step == "chunk":
+        return Outcome(pickle.dumps(pickle.loads(payload).run_chunk(task.chunk)))
+    pickles = io.BytesIO(payload)
+    plan: Plan[object] = pickle.load(pickles)
+    return Outcome(encode_json(plan.combine([pickle.load(pickles) for _ in range(plan.n_chunks)])))
+
+
 def _start(task: Task, body: memoryview) -> Outcome:
     request = decode_request(OPERATIONS[task.operation], body)
     body.release()  # the text is often larger than its table, and the job needs the room
-    return Outcome(encode_json(JOBS[task.operation](request)))
+    result = JOBS[task.operation](request)
+    if isinstance(result, Plan):
+        return Outcome(pickle.dumps(result, pickle.HIGHEST_PROTOCOL), n_chunks=result.n_chunks)
+    return Outcome(encode_json(result))

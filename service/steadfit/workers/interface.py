@@ -31,8 +31,12 @@ class Outcome:
 
 class Workers(Protocol):
     @property
-    def size(self) -> int:
-        """How many tasks can run at once now."""
+    def capacity(self) -> int:
+        """How many tasks are worth running at once; at least 1."""
+
+    @property
+    def running(self) -> int:
+        """How many workers are up now."""
 
     async def serve(self) -> None:
         """Keep the workers running, until cancelled."""

@@ -53,7 +53,11 @@ class ProcessPool:
         self._idle: asyncio.LifoQueue[_Worker] = asyncio.LifoQueue()  # the last one used has warm caches
 
     @property
-    def size(self) -> int:
+    def capacity(self) -> int:
+        return self._n_workers
+
+    @property
+    def running(self) -> int:
         return len(self._live)
 
     async def serve(self) -> None:

@@ -44,7 +44,10 @@ class Sample:
         return self.coding.formula
 
 
-def read_sample(source: Table, text: str, roles: Roles, family: Family, link: Link) -> Sample:
+def read_sample(
+    source: Table, text: str, roles: Roles, family: Family, link: Link, modelled: Booleans | None = None
+) -> Sample:
+    """`modelled` picks the units to fit, in place of a `take_all` column."""
     if not source.n_rows:
         raise Refusal("no_rows", f"`{source.field}` is empty.")
     formula = read_formula(text, source, reserved=(roles.id, roles.count, roles.take_all))
@@ -58,7 +61,7 @@ def read_sample(source: Table, text: str, roles: Roles, family: Family, link: Li
     table = source.select(name for name in names if name is not None)
     table.require_complete(NO_UNIT_IS_DROPPED)
     response = read_response(formula.response, table, family)
-    modelled = _modelled(table, roles.take_all)
+    modelled = _modelled(table, roles.take_all) if modelled is None else modelled
     fitted = table.where(modelled)
     coding = learn_coding(formula, fitted)
     weights = np.ones(fitted.n_rows) / variance_of(fitted, roles.variance, allow_zero=False)

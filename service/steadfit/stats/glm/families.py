@@ -23,9 +23,16 @@ class Family:
     unit_deviance: Callable[[Floats, Floats], Floats]  # from y and mu
     log_likelihood: Callable[[Floats, Floats, Floats, float], float]  # from y, mu, weights and deviance
 
+    def __reduce__(self) -> tuple[Callable[[str], "Family"], tuple[str]]:
+        return _named, (self.name,)  # another worker gets its own copy, so `is` holds there too
+
     def admits(self, mu: Floats) -> bool:
         """Whether every mean is possible. NaN is not."""
         return bool(self.lowest < mu.min() and mu.max() < self.highest)
+
+
+def _named(name: str) -> Family:
+    return FAMILIES[name]
 
 
 def _y_log_ratio(y: Floats, mu: Floats) -> Floats:
@@ -52,7 +59,7 @@ def _poisson_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float)
 
 
 def _gamma_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float) -> float:
-    shape = weights.sum() / deviance
+    shape = weights.sum() / np.float64(deviance)
     scaled = shape * y / mu
     return float(weights @ (shape * np.log(scaled) - scaled - np.log(y) - special.gammaln(shape)))
 

@@ -16,6 +16,7 @@ MAX_ITERATIONS = 200
 MAX_HALVINGS = 40
 # A Newton step this small cannot overshoot, and the deviance is too flat there to judge it.
 SAFE_STEP = 1e-3
+EXACT_FIT = 1e-14
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ def _iterate(model: Model) -> GlmFit:
             gap = None
     if gap is not None:
         raise _no_valid_fit(model)
+    if (np.abs(model.y - mu) <= EXACT_FIT * np.abs(mu)).all():
+        mu = model.y  # else rounding error would pass for a dispersion
     factor = step.factor
     if model.link.name != model.family.canonical_link or record.last_change > SAFE_STEP:
         factor = solve(model.x, working, _derivatives(model, eta, mu, observed=False)[1], kept).factor

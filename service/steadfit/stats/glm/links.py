@@ -21,6 +21,13 @@ class Link:
     bend: Callable[[Floats, Floats], Floats | float]  # F'' / F', from eta and mu
     unitless: bool  # whether a change in eta means the same whatever the response's unit
 
+    def __reduce__(self) -> tuple[Callable[[str], "Link"], tuple[str]]:
+        return _named, (self.name,)  # lambdas cannot be pickled
+
+
+def _named(name: str) -> Link:
+    return LINKS[name]
+
 
 def _logistic(eta: Floats) -> Floats:
     odds_against: Floats = np.exp(-eta.clip(LOG_EPSILON, -LOG_EPSILON))

@@ -1,10 +1,10 @@
 """A generalised linear model with its data, and the record of an iteration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadfit.stats.arrays import Booleans, Floats
+from steadfit.stats.arrays import Booleans, Floats, Integers
 from steadfit.stats.glm.families import GAUSSIAN, Family
 from steadfit.stats.glm.links import Link
 from steadfit.stats.matrix import Matrix
@@ -31,6 +31,10 @@ class Model:
     @property
     def is_linear(self) -> bool:
         return self.family is GAUSSIAN and self.link.name == "identity"
+
+    def take(self, rows: Integers) -> "Model":
+        offset = self.offset if isinstance(self.offset, float) else self.offset[rows]
+        return replace(self, x=self.x.take(rows), y=self.y[rows], weights=self.weights[rows], offset=offset)
 
     def deviance(self, mu: Floats) -> float:
         return max(float(self.weights @ self.family.unit_deviance(self.y, mu)), 0.0)

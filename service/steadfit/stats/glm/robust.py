@@ -40,7 +40,7 @@ class RobustFit:
 def fit_robust(start: GlmFit, c: float = HUBER_C) -> RobustFit:
     """Solve sum [psi(r) - E psi] (F' / s) x = 0 by scoring, from the maximum-likelihood fit."""
     model, coefficients, eta, mu = start.model, start.coefficients, start.eta, start.mu
-    if np.allclose(model.y, mu, rtol=1e-13, atol=0.0):  # nothing to resist, and no scale to estimate
+    if np.array_equal(model.y, mu):  # nothing to resist, and no scale to estimate
         dispersion = 0.0 if model.family.free_dispersion else 1.0
         return RobustFit(model, c, coefficients, start.factor, eta, mu, dispersion, start.convergence)
     floor, dispersion, record = _collapsed_dispersion(model), start.dispersion, Convergence()

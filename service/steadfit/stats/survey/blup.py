@@ -48,6 +48,10 @@ def sensitivity(fit: GlmFit) -> Sensitivity:
     # Counts are often overdispersed; a 0/1 response cannot be.
     dispersion = 1.0 if model.family is BINOMIAL else fit.pearson_dispersion
     errors = np.where(alone, dispersion * variances, (residuals / np.where(alone, 1.0, 1 - hat)) ** 2)
+    if fit.convergence.separated:
+        # A cell without events has no residuals, yet its rate is not known to be zero. Its leverages sum to 1,
+        # so this gives it the variance of two events, as Agresti and Coull's interval does.
+        errors = np.where(model.at_bound(fit.mu), 2 * hat * np.fmax(dispersion, 1.0), errors)
     return Sensitivity(fit, pull, residuals, hat, errors, dispersion)
 
 

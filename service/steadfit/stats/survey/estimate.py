@@ -21,9 +21,9 @@ class Estimate:
 
 def estimate(value: float, mse: float, df: float, level: float, bounds: tuple[float, float]) -> Estimate:
     """A t interval, cut to the totals that are possible."""
-    std_error = math.sqrt(mse)
-    margin = t_quantile(level, df) * std_error
     # With NaN first, max and min pass it on.
+    std_error = min(math.sqrt(mse), bounds[1] - bounds[0])
+    margin = t_quantile(level, df) * std_error
     low, high = max(value - margin, bounds[0]), min(value + margin, bounds[1])
     return Estimate(value, std_error, divide(std_error, abs(value)), low, high)
 

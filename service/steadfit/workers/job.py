@@ -1,0 +1,44 @@
+"""Drives one job through its steps. The chunks of a long job spread over every worker."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from steadfit.errors import Refusal
+from steadfit.workers.interface import Outcome, Task, Workers
+
+# Told the number of chunks done, and the number in all.
+Progress = Callable[[int, int], Awaitable[None]]
+
+
+async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Progress) -> bytes:
+    """The response to a body, which is emptied once a worker has read it."""
+    first = _accepted(await workers.run(task, body))
+    body.clear()
+    if not first.n_chunks:
+        return first.payload
+    results: dict[int, bytes] = {}
+    waiting = iter(range(first.n_chunks))
+
+    # A lane queues one chunk at a time, so other requests wait for one chunk, not for the whole job.
+    async def lane() -> None:
+        for index in waiting:
+            outcome = await workers.run(replace(task, step="chunk", chunk=index), [first.payload])
+            results[index] = _accepted(outcome).payload
+            await progress(len(results), first.n_chunks)
+
+    await progress(0, first.n_chunks)
+    try:
+        async with asyncio.TaskGroup() as lanes:
+            for _ in range(workers.capacity):
+                lanes.create_task(lane())
+    except* Refusal as refusals:
+        raise refusals.exceptions[0] from None
+    in_order = [results[index] for index in range(first.n_chunks)]
+    return _accepted(await workers.run(replace(task, step="finish"), [first.payload, *in_order])).payload
+
+
+def _accepted(outcome: Outcome) -> Outcome:
+    if outcome.refusal is not None:
+        raise outcome.refusal
+    return outcome

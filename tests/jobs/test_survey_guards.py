@@ -1,0 +1,134 @@
+"""Slips that would give a plausible, wrong total."""
+
+import numpy as np
+import pytest
+
+from tests.support import call, refused, warning_codes
+from tests.surveys import population, rows, split, totals_by
+
+UNITS = population()
+SAMPLE, REST = split(UNITS)
+TOTALS = totals_by(UNITS, "g")
+BASE = {"sample": SAMPLE, "formula": "y ~ 0 + x:g", "variance": "x"}
+BY_TOTALS = {"population_totals": TOTALS, "count": "units"}
+
+
+def changed(table, name, row, value):
+    values = table[name].tolist()
+    values[row] = value
+    return table | {name: values}
+
+
+def coarse(table):
+    return table | {"x": np.ceil(table["x"] / 10)}
+
+
+@pytest.mark.parametrize(
+    ("fields", "code", "named"),
+    [
+        ({"formula": "log(y) ~ x", "nonsampled": REST}, "transformed_response", "gamma"),
+        ({}, "invalid_request", "exactly one"),
+        ({"nonsampled": REST, "population": UNITS}, "invalid_request", "exactly one"),
+        ({"population_totals": TOTALS}, "invalid_request", "`count`"),
+        ({"nonsampled": REST, "method": "huber"}, "invalid_request", "`threshold`"),
+        ({"nonsampled": REST, "c": 2}, "invalid_request", "`c`"),
+        ({"nonsampled": REST, "family": "gamma"}, "invalid_request", "`variance`"),
+        ({"nonsampled": REST, "link": "log", "method": "chambers"}, "invalid_request", "identity"),
+        ({"population": UNITS, "include": ["nonsampled_units"]}, "invalid_request", "`id`"),
+        ({"sample": changed(SAMPLE, "y", 4, None), "nonsampled": REST}, "missing_value", "row 4"),
+        ({"nonsampled": changed(REST, "g", 7, None)}, "missing_value", "row 7 of `nonsampled`"),
+        ({"sample": changed(SAMPLE, "x", 2, 0), "nonsampled": REST}, "invalid_variance", "row 2"),
+        ({"nonsampled": changed(REST, "x", 3, -1)}, "invalid_variance", "row 3"),
+        ({"sample": changed(SAMPLE, "id", 9, "u1"), "nonsampled": REST, "id": "id"}, "duplicate_id", "u1"),
+        ({"population": changed(UNITS, "id", 99, "u98"), "id": "id"}, "duplicate_id", "u98"),
+        ({"nonsampled": changed(REST, "id", 0, "u3"), "id": "id"}, "sampled_in_nonsampled", "u3"),
+        ({"population": changed(UNITS, "id", 3, "v3"), "id": "id"}, "id_not_in_population", "u3"),
+        ({"population": UNITS | {"id": 1e17 + 64 * np.arange(400)}, "id": "id"}, "inexact_id", "as text"),
+        ({"nonsampled": UNITS}, "sampled_in_nonsampled", "'x'"),
+        ({"sample": coarse(SAMPLE), "nonsampled": coarse(UNITS)}, "sampled_in_nonsampled", "'id'"),
+        ({"population": rows(UNITS, slice(40))}, "population_too_small", "'g' is"),
+        ({"population": rows(UNITS, UNITS["region"] != "west"), "domain": "region"}, "population_too_small", "west"),
+        (BY_TOTALS | {"population_totals": changed(TOTALS, "units", 1, 3)}, "population_too_small", "'b'"),
+        (BY_TOTALS | {"population_totals": changed(TOTALS, "units", 1, 130.5)}, "invalid_count", "row 1"),
+        (BY_TOTALS | {"population_totals": changed(TOTALS, "x", 2, 31.0)}, "totals_contradict_sample", "not means"),
+        ({"population": UNITS | {"x": UNITS["x"] / 1000}}, "totals_contradict_sample", "units"),
+        (BY_TOTALS | {"formula": "y ~ log(x)"}, "totals_insufficient", "log(x)"),
+        (BY_TOTALS | {"formula": "y ~ x:events"}, "totals_insufficient", "x:events"),
+        (BY_TOTALS | {"formula": "y ~ poly(x, 2)"}, "totals_insufficient", "poly"),
+        (BY_TOTALS | {"link": "log"}, "totals_insufficient", "log link"),
+        ({"nonsampled": changed(REST, "g", 8, "new")}, "unseen_level", "'new'"),
+        ({"nonsampled": REST, "take_all": "x"}, "invalid_take_all", "true or false"),
+        (
+            {"sample": SAMPLE | {"z": SAMPLE["x"] * 2}, "nonsampled": changed(REST | {"z": REST["x"] * 2}, "z", 6, 1)}
+            | {"formula": "y ~ x + z"},
+            "not_estimable",
+            "row 6",
+        ),
+        (
+            {"sample": rows(SAMPLE, (SAMPLE["g"] != "a") | (SAMPLE["region"] != "east")), "nonsampled": REST}
+            | {"formula": "y ~ g * region"},
+            "not_estimable",
+            "`nonsampled`",
+        ),
+        (
+            {"formula": "events ~ x", "family": "poisson", "variance": None, "nonsampled": changed(REST, "x", 0, 1e6)},
+            "impossible_prediction",
+            "log link",
+        ),
+        (
+            {
+                "sample": SAMPLE | {"y": SAMPLE["y"] * (np.arange(60) % 5 == 0)},
+                "nonsampled": REST,
+                "method": "chambers",
+            },
+            "scale_collapsed",
+            "minmax",
+        ),
+    ],
+)
+def test_refusals(fields, code, named):
+    refusal = refused("/robust-total", **BASE | fields)
+    assert (refusal.code, named in refusal.detail) == (code, True), refusal.detail
+
+
+def test_a_column_aliased_alike_in_sample_and_frame_changes_nothing():
+    sample, rest = (table | {"z": 1e6 + table["x"] / 3} for table in (SAMPLE, REST))
+    replies = [call("/robust-total", sample=sample, nonsampled=rest, formula=f) for f in ("y ~ x + z", "y ~ x")]
+    assert replies[0]["total"] == pytest.approx(replies[1]["total"])
+
+
+def test_coarse_values_may_recur_among_the_unsampled():
+    assert call("/robust-total", **BASE | {"sample": coarse(SAMPLE)}, nonsampled=coarse(REST))["population_size"] == 400
+
+
+BY_SIZE = rows(UNITS, np.argsort(-(UNITS["x"] ** 2) * np.random.default_rng(0).random(400)))
+SIMPLE = {"formula": "y ~ 0 + x", "variance": "x"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [
+        (SIMPLE | {"sample": split(BY_SIZE)[0], "population": UNITS}, "informative_sampling"),
+        (SIMPLE | {"sample": split(BY_SIZE)[0]} | BY_TOTALS, "informative_sampling"),
+        (
+            {"sample": SAMPLE | {"y": SAMPLE["x"] * np.random.default_rng(0).normal(3, 1, 60)}, "nonsampled": REST, "variance": None},
+            "unequal_variance",
+        ),
+        ({"nonsampled": changed(REST, "x", 0, 2000)}, "extrapolation"),
+        ({"sample": changed(SAMPLE, "g", 0, "d"), "nonsampled": changed(REST, "g", 0, "d")}, "leverage_one"),
+        ({"nonsampled": REST, "method": "huber", "threshold": 1.345}, "threshold_too_low"),
+        ({"population": REST}, "sample_not_in_population"),
+        ({"sample": SAMPLE | {"y": np.zeros(60)}, "nonsampled": REST}, "perfect_fit"),
+        (SIMPLE | {"sample": rows(SAMPLE, slice(1)), "nonsampled": REST}, "saturated_model"),
+    ],
+)
+def test_warnings(fields, code):
+    assert code in warning_codes(call("/robust-total", **BASE | fields))
+
+
+def test_random_samples_from_a_sound_model_seldom_raise_a_warning():
+    def warns(seed):
+        units = population(seed) | {"y": np.random.default_rng(seed).normal(100, 5, 400)}
+        return bool(call("/robust-total", sample=split(units)[0], population=units, formula="y ~ x")["warnings"])
+
+    assert sum(map(warns, range(200))) <= 6
