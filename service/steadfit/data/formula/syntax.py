@@ -77,7 +77,11 @@ def write(node: Node) -> str:
         case Signed(sign, operand):
             return sign + write(operand)
         case Chain(first, rest):
-            return write(first) + "".join((op if op in "^/:" else f" {op} ") + write(n) for op, n in rest)
+            # A generator would double the frames, and the deepest formula allowed would overflow the stack.
+            pieces = [write(first)]
+            for operator, operand in rest:
+                pieces += [operator if operator in "^/:" else f" {operator} ", write(operand)]
+            return "".join(pieces)
 
 
 def column_names(node: Node) -> Iterator[str]:

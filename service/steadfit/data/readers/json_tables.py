@@ -15,6 +15,8 @@ from steadfit.data.table import Column, Numbers, Table, Text, Unusable, assemble
 from steadfit.errors import Refusal, quote
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# An absent key takes no bytes but fills a cell, so a short text could ask for a vast table.
+FREE_CELLS, MAX_CELLS_PER_BYTE = 10_000_000, 4
 KINDS = {
     int: "a number",
     float: "a number",
@@ -47,9 +49,21 @@ def _outlined(body: bytes | memoryview) -> Iterator[tuple[Any, list[Array]]]:
     text = text[len(BYTE_ORDER_MARK) :] if text[: len(BYTE_ORDER_MARK)] == BYTE_ORDER_MARK else text
     skeleton, arrays = outline(text)
     try:
-        yield orjson.loads(skeleton), arrays
+        document = orjson.loads(skeleton)
+        # A repeated key hides its earlier value, which no reader will parse, and which must be valid all the same.
+        for hidden in set(range(len(arrays))).difference(_array_numbers(document)):
+            _restore([hidden], arrays)
+        yield document, arrays
     except orjson.JSONDecodeError as error:
         raise Refusal("invalid_json", f"This is not valid JSON: {_locate(text, error)}.", 400) from None
+
+
+def _array_numbers(value: Any) -> Iterator[int]:
+    if isinstance(value, list):
+        yield value[0]
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from _array_numbers(item)
 
 
 def _locate(text: memoryview, error: orjson.JSONDecodeError) -> orjson.JSONDecodeError:
@@ -115,6 +129,13 @@ def _runs_by_record(field: str, array: Array) -> Iterator[tuple[str, list[Run]]]
             raise Refusal("invalid_table", f'Row {row} of `{field}` must be an object, such as {{"x": 1}}.')
         if set().union(*records) - runs.keys():
             runs |= {name: [n_rows] for record in records for name in record if name not in runs}
+        if len(runs) * (n_rows + len(records)) > FREE_CELLS + MAX_CELLS_PER_BYTE * (array.cuts[-1] - array.cuts[0]):
+            raise Refusal(
+                "table_too_sparse",
+                f"The records of `{field}` have {len(runs)} or more different keys, nearly all absent from each "
+                "record. Keys are column names: give every record the same ones.",
+                413,
+            )
         for name, column_runs in runs.items():
             column_runs.append(_run([record.get(name) for record in records]))
         n_rows += len(records)
