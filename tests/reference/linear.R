@@ -87,6 +87,12 @@ record("/fit/ols", "y ~ `net sales` * g", "odd", NULL, list(
   coefficients = list(estimate = unname(coef(fit("y ~ `net sales` * g", "odd"))))
 ))
 
+# `summary.lm` of R 4.2 credits the offset to the regression. The F test is of the predictors alone, as in `anova`.
+nested <- anova(fit("y ~ offset(z)", "plain", "w"), fit("y ~ x + offset(z)", "plain", "w"))
+record("/fit/ols", "y ~ x + offset(z)", "plain", "w", list(summary = list(
+  ss_total = nested$RSS[1], r_squared = 1 - nested$RSS[2] / nested$RSS[1], f_statistic = nested$F[2]
+)))
+
 diagnose <- function(formula, table, weights = NULL) {
   model <- fit(formula, table, weights)
   measures <- influence.measures(model)$infmat

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise, product
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from steadfit.data.formula.terms import Formula, Term, term_label
 from steadfit.data.formula.variables import Variable, column_of, numbers_of
-from steadfit.data.levels import Level, levels_of
+from steadfit.data.levels import Level, levels_of, require_exact
 from steadfit.data.table import Table, Text
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.stats.polynomials import Polynomials, orthogonalise
@@ -94,7 +94,7 @@ class Coding:
             return [f"{label}[{level}]" for level in self.levels[label]]
         if label in self.polynomials:
             return [f"{label}[{degree + 1}]" for degree in range(variable.degree)]
-        return [label]
+        return [f"`{label}`" if label == INTERCEPT and self.formula.intercept else label]
 
 
 def learn_coding(formula: Formula, table: Table, *, self_contained: bool = False) -> Coding:
@@ -105,10 +105,12 @@ def learn_coding(formula: Formula, table: Table, *, self_contained: bool = False
             levels[variable.label] = ordered_levels(variable, table)
         elif variable.role == "poly":
             polynomials[variable.label] = _polynomials(variable, table)
-    coding = Coding(formula, levels, polynomials, self_contained)
-    for term, contrasted in zip(formula.terms, coding.contrasts, strict=True):
-        _require_variation(term, contrasted, levels, table)
-    return coding
+    return _checked(Coding(formula, levels, polynomials, self_contained), table)
+
+
+def narrow_coding(coding: Coding, formula: Formula, table: Table) -> Coding:
+    """The ordinary coding of a formula with some of the terms, from the levels and polynomials already learnt."""
+    return _checked(replace(coding, formula=formula, self_contained=False), table)
 
 
 def is_factor(variable: Variable, table: Table) -> bool:
@@ -117,7 +119,9 @@ def is_factor(variable: Variable, table: Table) -> bool:
 
 
 def ordered_levels(variable: Variable, table: Table) -> tuple[Level, ...]:
-    levels = levels_of(column_of(variable, table))
+    column = column_of(variable, table)
+    require_exact(column, variable.label, table)
+    levels = levels_of(column)
     if variable.reference is None:
         return levels
     if variable.reference not in map(str, levels):
@@ -138,7 +142,20 @@ def _polynomials(variable: Variable, table: Table) -> Polynomials:
             f"{quote(variable.label)} needs more distinct values than its degree, and `{table.field}` has "
             f"{distinct}. Lower the degree.",
         )
-    return orthogonalise(values, variable.degree)
+    basis = orthogonalise(values, variable.degree)
+    if basis.degenerate:
+        raise Refusal(
+            "degree_too_high",
+            f"In `{table.field}`, the values of {quote(variable.label)} are too bunched to tell its degrees apart. "
+            "Lower the degree, or transform the variable.",
+        )
+    return basis
+
+
+def _checked(coding: Coding, table: Table) -> Coding:
+    for term, contrasted in zip(coding.formula.terms, coding.contrasts, strict=True):
+        _require_variation(term, contrasted, coding.levels, table)
+    return coding
 
 
 def _require_variation(

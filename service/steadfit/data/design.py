@@ -12,7 +12,7 @@ from scipy import sparse
 from steadfit.data.coding import Coding
 from steadfit.data.formula.terms import Formula, term_label
 from steadfit.data.formula.variables import Variable, column_of, numbers_of
-from steadfit.data.levels import UNSEEN, codes_of, level_at
+from steadfit.data.levels import UNSEEN, codes_of, level_at, require_exact
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.limits import limits
@@ -36,8 +36,11 @@ class _Strip:
     positions: Integers  # the column of each cell
 
 
-def build_matrix(coding: Coding, table: Table, centre: Floats | None = None) -> Matrix:
-    """The matrix of a table without gaps. New rows take the `centre` of the matrix that was fitted."""
+def build_matrix(coding: Coding, table: Table, centre: Floats | None = None, weights: Floats | None = None) -> Matrix:
+    """The matrix of a table without gaps. New rows take the `centre` of the matrix that was fitted.
+
+    Otherwise the centre is the mean under `weights`, so that a far row of little weight costs no digits.
+    """
     _check_width(coding)
     n, width = table.n_rows, coding.n_columns
     is_dense = np.ones(width, dtype=bool)
@@ -51,6 +54,7 @@ def build_matrix(coding: Coding, table: Table, centre: Floats | None = None) -> 
     intercept, fitting = coding.formula.intercept, centre is None
     centre = np.zeros(width) if centre is None else centre
     dense[:, : int(intercept)] = 1.0
+    shares = None if weights is None else weights / weights.sum()
     coded: list[_Strip] = []
     for strip in _strips(coding, table):
         if strip.values is not None:
@@ -60,7 +64,7 @@ def build_matrix(coding: Coding, table: Table, centre: Floats | None = None) -> 
             continue
         for position, values in _dense_columns(strip):
             if intercept and fitting:
-                centre[position] = values.sum() / n
+                centre[position] = values.sum() / n if shares is None else values @ shares
             np.subtract(values, centre[position], out=dense[:, slots[position]])
     return Matrix(dense, dense_at, _sparse(coded, slots, (n, len(coded_at))), coded_at, centre, intercept)
 
@@ -88,6 +92,7 @@ def check_magnitude(values: Floats, label: str, table: Table, *, fitting: bool =
 
 def factor_codes(coding: Coding, variable: Variable, table: Table) -> Integers:
     column, levels = column_of(variable, table), coding.levels[variable.label]
+    require_exact(column, variable.label, table)
     codes = codes_of(column, levels)
     if len(codes) and codes.min() == UNSEEN:
         level = quote(level_at(column, int(codes.argmin())))

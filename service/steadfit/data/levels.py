@@ -6,12 +6,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadfit.data.table import Column, Text
+from steadfit.data.table import Column, Table, Text
 from steadfit.stats.arrays import Integers
 
 Level = str | int | float
 UNSEEN = -1
 MAX_EXACT_INTEGER = 2**53
+
+
+def require_exact(column: Column, name: str, table: Table) -> None:
+    """Refuse to take floats as labels where neighbouring integers share one float: levels would merge."""
+    if isinstance(column, Text) or column.values.dtype.kind != "f":
+        return
+    if (rounded := np.abs(column.values) >= MAX_EXACT_INTEGER).any():
+        table.refuse_rows(rounded, "inexact_label", name, "is too large a number to be an exact label. Send text.")
 
 
 def levels_of(column: Column) -> tuple[Level, ...]:

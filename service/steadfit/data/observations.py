@@ -41,12 +41,13 @@ def observe(
     # As in R, rows of weight zero still contribute their levels.
     coding = learn_coding(formula, complete, self_contained=self_contained)
     table = complete if weights is None else _positively_weighted(complete, weights)
+    row_weights = None if weights is None else table.numbers(weights)
     return Observations(
         table=table,
         coding=coding,
-        x=build_matrix(coding, table),
+        x=build_matrix(coding, table, weights=row_weights),
         offset=offset_of(formula, table),
-        weights=None if weights is None else table.numbers(weights),
+        weights=row_weights,
         n_dropped=data.n_rows - complete.n_rows,
         n_unweighted=complete.n_rows - table.n_rows,
     )

@@ -40,6 +40,8 @@ def _null_notices(model: LinearModel, measures: Influence) -> Iterator[Notice]:
     rows, alone = model.data.table.row_numbers(), measures.leverage == 1
     if model.fit.ss_error == 0:
         return
+    if model.fit.factor.rank == 0:
+        yield Notice(code="no_predictors", message="The model has no coefficient, so Cook's distances are null.")
     if alone.any():
         yield Notice(
             code="leverage_one",

@@ -23,7 +23,7 @@ class LinearModel:
 
 def fit_observations(data: Observations) -> LinearModel:
     y = read_response(data.coding.formula.response, data.table).values
-    return LinearModel(data, fit_linear(data.x, y - data.offset, data.weights))
+    return LinearModel(data, fit_linear(data.x, y, data.weights, data.offset))
 
 
 def fit_notices(model: LinearModel) -> Iterator[Notice]:

@@ -14,6 +14,7 @@ from steadfit.jobs.linear_model import fit_notices, fit_observations
 from steadfit.jobs.parts import count, scatter
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.inference import t_quantile
+from steadfit.stats.linear.prediction import Predictions as Intervals
 from steadfit.stats.linear.prediction import Predictor, predict
 from steadfit_schemas.common import Notice
 from steadfit_schemas.prediction import Predictions, PredictRequest, PredictResponse
@@ -36,7 +37,7 @@ def predict_interval(request: PredictRequest) -> PredictResponse:
     )
     columns = {name: scatter(values, complete) for name, values in vars(result).items()}
     return PredictResponse(
-        warnings=[*fit_notices(model), *_null_notices(rows, complete, result.fitted, weights)],
+        warnings=[*fit_notices(model), *_null_notices(rows, complete, result, weights)],
         formula=formula.text,
         response=formula.response.label,
         predictions=Predictions(row=new_data.row_numbers(), **columns),
@@ -59,7 +60,8 @@ def _new_weights(new_data: Table, name: str | None) -> Floats:
     return scatter(np.where(weights > 0, weights, np.nan), known)
 
 
-def _null_notices(rows: Table, complete: Booleans, fitted: Floats, weights: Floats) -> Iterator[Notice]:
+def _null_notices(rows: Table, complete: Booleans, result: Intervals, weights: Floats) -> Iterator[Notice]:
+    fitted = result.fitted
     if not complete.all():
         message = f"Predictions are null for {count(int((~complete).sum()), 'row')} of `new_data` with a missing value."
         yield Notice(code="missing_inputs", message=message)
@@ -68,6 +70,12 @@ def _null_notices(rows: Table, complete: Booleans, fitted: Floats, weights: Floa
             code="not_estimable",
             message=f"Predictions are null for the rows {quote_some(rows.row_numbers()[np.isnan(fitted)])}: they "
             "depend on an aliased coefficient, which the data do not determine.",
+        )
+    if (far := np.isinf(result.std_error) | np.isinf(result.prediction_high)).any():
+        yield Notice(
+            code="out_of_range",
+            message=f"Intervals are null for the rows {quote_some(rows.row_numbers()[far])}: they lie so far from "
+            "the fitted rows that their variance overflows. Check their units and weights.",
         )
     if np.isnan(weights).any():
         yield Notice(

@@ -1,13 +1,15 @@
 """POST /select"""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 
-from steadfit.data.coding import learn_coding
+from steadfit.data.coding import narrow_coding
 from steadfit.data.design import build_matrix
 from steadfit.data.formula.parser import parse_expression
 from steadfit.data.formula.terms import Formula, expand, read_formula, term_label
 from steadfit.data.observations import observe
-from steadfit.errors import Refusal, quote
+from steadfit.errors import Refusal, quote, quote_some
 from steadfit.jobs import ols
 from steadfit.jobs.linear_model import LinearModel, fit_observations
 from steadfit.stats.selection import stepwise
@@ -33,7 +35,7 @@ def select_terms(request: SelectRequest) -> SelectResponse:
     path = _search(request, problem)
     chosen = _refit(full, formula.with_terms(path.terms))
     return SelectResponse(
-        warnings=[*ols.summary_notices(chosen), OPTIMISM],
+        warnings=[*ols.summary_notices(chosen), *_path_notices(formula, path, chosen), OPTIMISM],
         formula=formula.text,
         selected=SelectedModel(terms=list(map(term_label, chosen.formula.terms)), formula=chosen.formula.text),
         coefficients=ols.coefficients(chosen, request.level),
@@ -55,6 +57,12 @@ def _problem(request: SelectRequest, full: LinearModel) -> Problem:
             "too_many_candidates",
             f"The model with every candidate fits all {full.fit.x.n_rows} rows exactly, so it gives no variance "
             "to start from or to scale Cp. Use fewer candidates, or the method forward with another criterion.",
+        )
+    if request.criterion == "cp" and full.fit.ss_error == 0:
+        raise Refusal(
+            "perfect_fit",
+            "The model with every candidate leaves no residual, so it gives no variance to scale Cp. "
+            "Use another `criterion`, and check that no term is computed from the response.",
         )
     return Problem(full.fit, full.data.coding.spans, margins, keep, max_terms)
 
@@ -79,8 +87,24 @@ def _search(request: SelectRequest, problem: Problem) -> stepwise.Path:
 
 def _refit(full: LinearModel, formula: Formula) -> LinearModel:
     """The selected model on the same rows, coded as it would be by itself."""
-    coding = learn_coding(formula, full.data.table)
-    return fit_observations(replace(full.data, coding=coding, x=build_matrix(coding, full.data.table)))
+    data = full.data
+    coding = narrow_coding(data.coding, formula, data.table)
+    return fit_observations(replace(data, coding=coding, x=build_matrix(coding, data.table, weights=data.weights)))
+
+
+def _path_notices(formula: Formula, path: stepwise.Path, chosen: LinearModel) -> Iterator[Notice]:
+    if untested := [term_label(formula.terms[step.term]) for step in path.steps if math.isnan(step.test.statistic)]:
+        yield Notice(
+            code="untestable_steps",
+            message=f"The steps for {quote_some(untested)} have null values: the other terms determine the term, "
+            "or the model fits exactly with it.",
+        )
+    if chosen.fit.factor.rank != path.rank:
+        yield Notice(
+            code="missing_margins",
+            message="An interaction lacks a margin among the candidates. The search gave it a column for every "
+            "level and the selected formula does not, so `steps` and `summary` differ. Add the margins.",
+        )
 
 
 def _step_record(request: SelectRequest, problem: Problem, formula: Formula, step: stepwise.Step) -> SelectionStep:

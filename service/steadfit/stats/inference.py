@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from steadfit.stats.arrays import Booleans, Floats, divide, row_squares
+from steadfit.stats.arrays import Booleans, Floats, divide
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ def coefficient_table(
 ) -> Coefficients:
     """t tests and intervals, for coefficients whose covariance is root root'. R: `summary`, `confint`."""
     estimate = np.where(kept, estimate, np.nan)
-    std_error = np.where(kept & (df > 0), np.sqrt(row_squares(covariance_root)), np.nan)
+    # A standard error can lie within the range of floats when its square does not.
+    std_error = np.where(kept & (df > 0), np.hypot.reduce(covariance_root, axis=1, initial=0.0), np.nan)
     statistic = estimate / np.where(std_error > 0, std_error, np.nan)
     p_value = 2 * special.stdtr(df, -np.abs(statistic))
     margin = t_quantile(level, df) * std_error

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from steadfit.stats.arrays import Booleans, Floats, blocks, row_squares
+from steadfit.stats.arrays import EPSILON, Booleans, Floats, blocks, row_squares
 from steadfit.stats.matrix import Matrix
 
 # A column is aliased when this little of it is left after the columns before it.
@@ -18,6 +18,7 @@ ALIASED_SHARE_OF_CENTRED_NORM = 1e-10
 ALIASED_SHARE_OF_NORM = 1e-13
 # Cholesky's relative error is about machine epsilon times the sum of the variance inflation factors.
 MAX_INFLATION_FOR_CHOLESKY = 1e6
+NEAR_EXACT = 1e-10  # the residuals' norm over the response's
 QR_PANEL_WIDTH = 16
 
 
@@ -37,6 +38,11 @@ class Factor:
     def solve(self, right: Floats) -> Floats:
         """(X'WX)^-1 right, with zeros for aliased columns."""
         return self.root @ (self.root.T @ right)
+
+    def rounding(self) -> float:
+        """The order of the relative error in x'(X'WX)^-1 x: QR loses half as many digits as Cholesky."""
+        inflation = float(row_squares(self.root) @ row_squares(self.triangle.T))
+        return EPSILON * (inflation if inflation <= MAX_INFLATION_FOR_CHOLESKY else inflation**0.5)
 
     def null_space(self) -> Floats:
         """(p, p - rank): changes to the coefficients that leave the fitted values alone."""
@@ -66,12 +72,13 @@ def solve(x: Matrix, y: Floats, weights: Floats | None = None, allowed: Booleans
 
 def solve_refined(x: Matrix, y: Floats, weights: Floats | None = None) -> tuple[Solution, Floats]:
     """The solution to full accuracy, and its residuals."""
-    level = float(np.mean(y)) if x.intercept else 0.0
+    level = float(np.average(y, weights=weights)) if x.intercept else 0.0
     centred = y - level
     first = solve(x, centred, weights)
     coefficients = first.coefficients
     residuals = centred - x.dot(coefficients)
-    if first.by_cholesky:
+    # After QR, a correction helps only a near-exact fit, whose residuals are mostly the solver's own rounding.
+    if first.by_cholesky or residuals @ residuals < NEAR_EXACT**2 * (centred @ centred):
         correction = first.factor.solve(x.transpose_dot(_weighted(residuals, weights)))
         coefficients = coefficients + correction
         residuals -= x.dot(correction)

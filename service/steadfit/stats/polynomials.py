@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas
 
 from steadfit.stats.arrays import Floats
+
+# A degree with this little left of it, against the spread of x, is made of rounding error.
+MIN_SHARE_OF_SPREAD = 1e-10
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,11 @@ class Polynomials:
 
     shifts: tuple[float, ...]  # one per degree
     norms: tuple[float, ...]  # one more
+
+    @property
+    def degenerate(self) -> bool:
+        """Whether the values of x were too close together to tell the degrees apart."""
+        return not all(norm > MIN_SHARE_OF_SPREAD * self.norms[1] for norm in self.norms[1:])
 
 
 def orthogonalise(x: Floats, degree: int) -> Polynomials:
@@ -23,7 +32,7 @@ def orthogonalise(x: Floats, degree: int) -> Polynomials:
     for _ in range(degree):
         shifts.append(mean + float((x - mean) @ current**2))
         following = (x - shifts[-1]) * current - norms[-1] * previous
-        norms.append(float(np.linalg.norm(following)))
+        norms.append(float(blas.dnrm2(following)))  # unlike NumPy's norm, safe at any scale
         previous, current = current, following / norms[-1]
     return Polynomials(tuple(shifts), tuple(norms))
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.linear.fit import LinearFit
+from steadfit.stats.linear.fit import LinearFit, fit_linear
 
 OUTLIER_CUTOFF = 2.0
+# Where deleting a row leaves less than this share of SSE, the closed form has lost its digits.
+MIN_SHARE_LEFT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,11 @@ class Influence:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def influence(fit: LinearFit) -> Influence:
-    n, rank, df = fit.x.n_rows, fit.factor.rank, fit.df_residual
+    n, rank = fit.x.n_rows, fit.factor.rank
     leverage = fit.leverage()
     complement = np.where(leverage < 1, 1 - leverage, np.nan)
     standardized = fit.weighted_residuals / np.sqrt(fit.variance * complement)
-    # The variance without each row, over the variance with it. It is zero where the other rows fit exactly.
-    left = df - standardized**2
-    variance_ratio = np.where(left < 1e-14 * df, 0.0, left) / (df - 1 if df > 1 else np.nan)
+    variance_ratio = _variance_ratio(fit, standardized, complement)
     studentized = standardized / np.sqrt(variance_ratio)
     cooks_distance = standardized**2 * leverage / (rank * complement)
     return Influence(
@@ -54,3 +54,16 @@ def influence(fit: LinearFit) -> Influence:
 def press(fit: LinearFit, measures: Influence) -> float:
     """The weighted sum of squared leave-one-out errors."""
     return float(np.sum(measures.deleted_residual**2 * (1.0 if fit.weights is None else fit.weights)))
+
+
+def _variance_ratio(fit: LinearFit, standardized: Floats, complement: Floats) -> Floats:
+    """The variance without each row, over the variance with it. It is zero where the other rows fit exactly."""
+    df = fit.df_residual
+    if df < 2:
+        return np.full_like(standardized, np.nan)
+    share_left = 1 - standardized**2 / df
+    for row in np.flatnonzero(share_left * complement < MIN_SHARE_LEFT):
+        others = np.delete(np.arange(fit.x.n_rows), row)
+        weights = None if fit.weights is None else fit.weights[others]
+        share_left[row] = fit_linear(fit.x.take(others), fit.y[others], weights).ss_error / fit.ss_error
+    return share_left * df / (df - 1)

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit.stats.arrays import EPSILON, Floats, divide
+from steadfit.stats.arrays import EPSILON, Floats, divide, row_squares
 from steadfit.stats.least_squares import Factor, solve_refined
 from steadfit.stats.matrix import Matrix
+
+# An iterative fit keeps the factor of its last step, whose weights lag the final ones by that step.
+ITERATION_DRIFT = 1e-8
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class LinearFit:
 
     def leverage(self) -> Floats:
         """The diagonal of the hat matrix."""
-        return leverage(self.x, self.factor, self.weights)
+        return leverage(self.x, self.factor, self.weights, drift=0.0)
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,18 @@ class Scale:
         return -2 * self.log_likelihood(ss_error) + math.log(self.n_obs) * (rank + 1)
 
 
-def fit_linear(x: Matrix, y: Floats, weights: Floats | None = None) -> LinearFit:
+def fit_linear(x: Matrix, y: Floats, weights: Floats | None = None, offset: Floats | float = 0.0) -> LinearFit:
+    ss_given = _sum_of_squares(y, weights)
+    if np.any(offset):
+        y = y - offset
+        ss_given += _sum_of_squares(y, weights)
     solution, residuals = solve_refined(x, y, weights)
     effects = (solution.factor.triangle @ solution.coefficients)[int(x.intercept) :]
     ss_regression = float(effects @ effects)
     ss_error = _sum_of_squares(residuals, weights)
-    ss_noise = (2 * EPSILON) ** 2 * _sum_of_squares(y, weights) + (32 * EPSILON) ** 2 * ss_regression
+    # Columns whose contributions cancel leave rounding error that is large beside their sum.
+    ss_parts = float(row_squares(solution.factor.triangle[int(x.intercept) :] * solution.coefficients).sum())
+    ss_noise = (2 * EPSILON) ** 2 * (ss_given + 4 * ss_parts) + (32 * EPSILON) ** 2 * ss_regression
     # Tests built on rounding error would look like findings, so an exact fit is made exact.
     if ss_error <= ss_noise or solution.factor.rank == x.n_rows:
         residuals, ss_error = np.zeros_like(residuals), 0.0
@@ -87,12 +96,16 @@ def scale_of(fit: LinearFit) -> Scale:
     return Scale(fit.x.n_rows, fit.x.intercept, fit.ss_regression + fit.ss_error, sum_log_weights)
 
 
-def leverage(x: Matrix, factor: Factor, weights: Floats | None) -> Floats:
-    """w x'(X'WX)^-1 x for each row, and exactly 1 where only rounding keeps it from 1."""
+def leverage(x: Matrix, factor: Factor, weights: Floats | None, drift: float = ITERATION_DRIFT) -> Floats:
+    """w x'(X'WX)^-1 x for each row, and exactly 1 where only rounding keeps it from 1.
+
+    `drift` is how far, relatively, `weights` may lie from those that were factored.
+    """
     values = x.quadratic_forms(factor.root)
     if weights is not None:
         values *= weights
-    values[values > 1 - 1e-10] = 1.0
+    # Sums over the rows add their own rounding to the factor's.
+    values[values > 1 - drift - (64 + 4 * math.sqrt(x.n_rows)) * factor.rounding()] = 1.0
     return values
 
 

@@ -59,12 +59,12 @@ def without_term(model: Submodel, term: int) -> Submodel:
 def gains(model: Submodel, terms: Sequence[int]) -> list[Change]:
     """What adding each of these terms, alone, would gain. R: `add1`."""
     left, floors = model.work[model.rank :], model.fit.factor.floors
-    squares, products = row_squares(left.T), left.T @ left[:, -1]
+    norms, products = np.sqrt(row_squares(left.T)), left.T @ left[:, -1]
 
     def gain(span: range) -> Change:
         if len(span) == 1:
-            new = bool(squares[span.start] > floors[span.start] ** 2)
-            return Change(float(products[span.start] ** 2 / squares[span.start]) if new else 0.0, int(new))
+            new = bool(norms[span.start] > floors[span.start])
+            return Change(float(products[span.start] / norms[span.start]) ** 2 if new else 0.0, int(new))
         block = left[:, [*span, -1]]
         df = int(triangularise(block, floors[span]).sum())
         return Change(float(block[:df, -1] @ block[:df, -1]), df)
@@ -78,7 +78,7 @@ def losses(model: Submodel, terms: Sequence[int]) -> list[Change]:
         return [gains(without_term(model, term), [term])[0] for term in terms]
     inverse = invert_triangle(model.work[: model.rank, model.columns])
     effects = model.work[: model.rank, -1]
-    singles = (inverse @ effects) ** 2 / row_squares(inverse)
+    singles = (inverse @ effects / np.sqrt(row_squares(inverse))) ** 2
     position = {column: index for index, column in enumerate(model.columns.tolist())}
 
     def loss(span: range) -> Change:

@@ -1,5 +1,6 @@
 """What a search is given: the candidates, their hierarchy, and how models are scored."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,5 +42,8 @@ class Problem:
         """The criterion turned so that lower is better. Among exact fits, the smallest is best."""
         if ss_error <= self.full.ss_noise:
             return -1e12 + rank
-        sign = -1 if criterion in ("adj_r_squared", "r_squared") else 1
-        return sign * self.value(criterion, ss_error, rank)
+        if criterion in ("adj_r_squared", "r_squared"):
+            # Near 1, R^2 has no digits left to tell models apart. The residual variance ranks them alike.
+            n_obs = self.scale.n_obs
+            return n_obs * math.log(ss_error / (n_obs - rank if criterion == "adj_r_squared" else n_obs))
+        return self.value(criterion, ss_error, rank)

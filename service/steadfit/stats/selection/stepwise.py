@@ -12,6 +12,7 @@ from steadfit.stats.selection.problem import Criterion, Problem
 
 Action = Literal["add", "remove"]
 TIE = 1e-10  # costs that differ by rounding alone are equal, and formula order decides
+TIED_STATISTICS = 1e-8  # likewise, relatively: the rounding in a cost grows with the rows, and that in F does not
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Step:
 class Path:
     terms: tuple[int, ...]  # in the formula's order
     steps: tuple[Step, ...]
+    rank: int  # of the model that the search ended on
 
 
 Rule = Callable[[Submodel, Sequence[Step]], Step | None]
@@ -48,7 +50,7 @@ def search(problem: Problem, rule: Rule, actions: Sequence[Action], *, start_ful
         redundant = [step for step in options if step.test.df1 == 0]
         step = redundant[-1] if redundant else rule(model, options)
         if step is None:
-            return Path(tuple(sorted(present)), tuple(steps))
+            return Path(tuple(sorted(present)), tuple(steps), model.rank)
         model = (with_term if step.action == "add" else without_term)(model, step.term)
         visited.add(frozenset(model.terms))
         steps.append(step)
@@ -101,7 +103,13 @@ def _log_far_tail(test: FTest) -> float:
 
 def _lowest(steps: Sequence[Step], costs: Sequence[float]) -> Step:
     best = min(costs)
-    return next(step for step, cost in zip(steps, costs, strict=True) if cost <= best + TIE)
+    winner = steps[costs.index(best)]
+    return next(step for step, cost in zip(steps, costs, strict=True) if cost <= best + TIE or _alike(step, winner))
+
+
+def _alike(one: Step, other: Step) -> bool:
+    same_move = one.action == other.action and one.rank == other.rank
+    return same_move and math.isclose(one.test.statistic, other.test.statistic, rel_tol=TIED_STATISTICS)
 
 
 def _additions(problem: Problem, model: Submodel) -> list[Step]:
