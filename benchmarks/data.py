@@ -1,8 +1,12 @@
 """Generated tables, the same on every run."""
 
+from typing import Any
+
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
+Columns = dict[str, NDArray[Any]]
 DECIMALS = 6  # as in an exported data set; 17 digits would double the text
 
 
@@ -12,3 +16,18 @@ def linear_table(n_rows: int, n_predictors: int) -> dict[str, NDArray[np.float64
     predictors = rng.standard_normal((n_predictors, n_rows)).round(DECIMALS)
     response = 1 + rng.standard_normal(n_predictors) @ predictors + rng.standard_normal(n_rows)
     return {"y": response.round(DECIMALS)} | {f"x{j}": column for j, column in enumerate(predictors, start=1)}
+
+
+def survey(n_units: int, n_sampled: int, n_domains: int = 200) -> tuple[Columns, Columns]:
+    """A sample with amounts `y` and counts `events`, and its frame: a shuffled id, a size and a text domain."""
+    rng = np.random.default_rng(0)
+    size = (rng.lognormal(3, 0.8, n_units) + 1).round(2)
+    labels = np.array([f"region {d}" for d in range(n_domains)])
+    frame = {"id": rng.permutation(n_units), "x": size, "domain": labels[rng.integers(n_domains, size=n_units)]}
+    x = size[:n_sampled]
+    responses = {"y": rng.gamma(x / 4, 20).round(2), "events": rng.poisson(x**0.7)}
+    return {name: values[:n_sampled] for name, values in frame.items()} | responses, frame
+
+
+def as_json(fields: dict[str, object]) -> bytes:
+    return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY, default=lambda array: array.tolist())
