@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 import orjson
+import psutil
 
 from steadfit.errors import Refusal
 from steadfit.limits import Limits
@@ -77,6 +78,9 @@ class Server:
     client: httpx.Client
     url: str
 
+    def workers(self):
+        return psutil.Process(self.process.pid).children()
+
 
 @contextmanager
 def serving(stderr=None, **settings):
@@ -96,6 +100,12 @@ def serving(stderr=None, **settings):
             yield Server(process, client, url)
         finally:
             process.terminate()
+
+
+def events(response):
+    """The name and data of each server-sent event."""
+    lines = (line.partition(": ")[2] for line in response.iter_lines() if line)
+    return ((name, orjson.loads(data)) for name, data in zip(lines, lines, strict=True))
 
 
 def wait_until(condition, seconds=30):

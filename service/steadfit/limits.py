@@ -1,4 +1,4 @@
-"""The size limits that hold inside a job. The server sends them with each task."""
+"""The limits that hold inside a job. The server sends them with each task."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Limits:
+    timeout_seconds: float = 300
     max_design_columns: int = 4000
     max_design_cells: int = 600_000_000
     max_replicates: int = 100_000

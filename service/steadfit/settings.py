@@ -22,7 +22,7 @@ class Settings(BaseSettings):
     """The port to listen on."""
     workers: PositiveInt = Field(default_factory=cpu_count)
     """The number of worker processes; by default, the CPUs that the container's quota allows."""
-    timeout_seconds: PositiveFloat = 300
+    timeout_seconds: PositiveFloat = Limits.timeout_seconds
     """The deadline of a request, its wait for a worker included."""
     max_body_bytes: PositiveInt = 1024 * MEBIBYTE
     """The largest request body."""

@@ -1,0 +1,40 @@
+import json
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from steadfit.api.openapi import openapi_document
+from tests.support import OPERATION_AT, ROOT
+
+DOCUMENT = openapi_document()
+
+
+def validate(value, schema):
+    Draft202012Validator(schema | {"components": DOCUMENT["components"]}).validate(value)
+
+
+def test_the_committed_file_is_current():
+    committed = json.loads((ROOT / "openapi.json").read_text())
+    assert committed == DOCUMENT, "run: uv run steadfit openapi > openapi.json"
+
+
+def test_the_service_serves_it(server):
+    assert server.client.get("/openapi.json").json() == DOCUMENT
+
+
+@pytest.mark.parametrize("path", OPERATION_AT)
+def test_each_example_fits_its_schema_and_succeeds(server, path):
+    operation = DOCUMENT["paths"][path]["post"]
+    request = operation["requestBody"]["content"]["application/json"]
+    validate(request["example"], request["schema"])
+    response = server.client.post(path, json=request["example"])
+    assert response.status_code == 200, response.text
+    validate(response.json(), operation["responses"]["200"]["content"]["application/json"]["schema"])
+
+
+@pytest.mark.parametrize("name", DOCUMENT["components"]["schemas"])
+def test_every_field_is_described_and_none_has_a_default(name):
+    for field, schema in DOCUMENT["components"]["schemas"][name].get("properties", {}).items():
+        target = DOCUMENT["components"]["schemas"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
+        assert schema.get("description") or target.get("description"), field
+        assert "default" not in schema, field
