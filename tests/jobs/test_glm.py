@@ -143,3 +143,14 @@ def test_warnings(y, family, code):
 )
 def test_refusals(y, options, named):
     assert named in refused("/fit/glm", data={"x": X, "y": y}, formula="y ~ x", **options).detail
+
+
+def test_a_mean_on_the_edge_of_its_range_is_reported():
+    assert "boundary_fit" in warning_codes(fit([0, 0, 0, 1, 4, 6, 9, 14], "poisson", link="identity"))
+    assert "boundary_fit" not in warning_codes(fit([3, 0, 4, 3, 4, 6, 9, 8], "poisson", link="identity"))
+
+
+def test_an_exact_fit_is_seen_through_the_rounding_of_a_large_offset():
+    base = 1e9 * np.sqrt(X)
+    data = {"x": X, "base": base, "y": base + 0.1 * np.array(X)}
+    assert "perfect_fit" in warning_codes(call("/fit/glm", data=data, formula="y ~ x + offset(base)"))

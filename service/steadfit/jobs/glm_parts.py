@@ -8,7 +8,7 @@ import numpy as np
 from steadfit.data.coding import Coding
 from steadfit.jobs.parts import coefficient_records, count
 from steadfit.stats.glm import model, robust
-from steadfit.stats.glm.families import FAMILIES, Family
+from steadfit.stats.glm.families import BINOMIAL, FAMILIES, Family
 from steadfit.stats.glm.fit import GlmFit
 from steadfit.stats.glm.links import LINKS, Link
 from steadfit.stats.inference import coefficient_table
@@ -52,3 +52,14 @@ def separation_notices(fit: AnyFit) -> Iterator[Notice]:
             "Some coefficients are really infinite, so their values, errors and tests mean nothing, and "
             "predictions there look more certain than they are. Merge such levels, or remove the term.",
         )
+    elif _can_overshoot(fit.model) and (edge := fit.model.at_bound(fit.mu)).any():
+        yield Notice(
+            code="boundary_fit",
+            message=f"The fit puts the mean of {count(int(edge.sum()), 'row')} on the edge of what is possible, where "
+            f"standard errors and tests do not hold. Use the {fit.model.family.default_link} link.",
+        )
+
+
+def _can_overshoot(fitted: model.Model) -> bool:
+    """Whether finite coefficients can reach the end of the family's range."""
+    return not fitted.link.unitless or (fitted.family is BINOMIAL and fitted.link.name == "log")

@@ -45,7 +45,7 @@ class GlmFit:
 def fit_glm(model: Model) -> GlmFit:
     if not model.is_linear:
         return _iterate(model)
-    fit = fit_linear(model.x, model.y - model.offset, model.weights)
+    fit = fit_linear(model.x, model.y, model.weights, model.offset)
     mu = model.y - fit.residuals
     return GlmFit(model, fit.coefficients, fit.factor, mu, mu, Convergence(True, 1, last_change=0.0))
 
