@@ -93,3 +93,8 @@ def test_failed_replicates_are_counted_with_their_cause():
 )
 def test_refusals(fields, named):
     assert named in refused("/simulate", **RATIO | fields).detail
+
+
+def test_strata_too_large_to_be_exact_are_refused():
+    fields = {"population": UNITS | {"s": 1e17 + np.arange(400) % 2}, "strata": "s", "sample_size": {"1e+17": 40}}
+    assert refused("/simulate", **RATIO | fields).code == "inexact_label"

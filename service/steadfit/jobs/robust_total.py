@@ -35,8 +35,9 @@ def robust_total(request: RobustTotalRequest) -> RobustTotalResponse:
     overall = totals.overall_total(predictors, request.level)
     fit = predictors.sample.fit
     units = sampled_units(sample, fit, overall)
+    domains = None if request.domain is None else _domains(unsampled, predictors, overall, request.level)
     return RobustTotalResponse(
-        warnings=list(_notices(sample, unsampled, predictors, overall)),
+        warnings=[*_notices(sample, unsampled, predictors, overall), *_zero_notices(overall.estimates, domains or [])],
         formula=sample.formula.text,
         total=Estimate(**vars(overall.estimates.total)),
         blup=Estimate(**vars(overall.estimates.blup)),
@@ -48,7 +49,7 @@ def robust_total(request: RobustTotalRequest) -> RobustTotalResponse:
         event=sample.response.event,
         conditional_bias=BiasRange(min=overall.plain.biases.min(), max=overall.plain.biases.max()),
         influential=editing_list(units, overall.estimates.blup.estimate),
-        domains=None if request.domain is None else _domains(unsampled, predictors, overall, request.level),
+        domains=domains,
         coefficients=glm_coefficients(sample.coding, predictors.robust or fit, request.level),
         convergence=convergence_record((predictors.robust or fit).convergence),
         units=units,
@@ -72,6 +73,7 @@ def _predictors(sample: Sample, unsampled: Unsampled, method: Method) -> totals.
         n_domains,
     )
     observed = np.bincount(unsampled.domains.sample, sample.response.values, n_domains).astype(np.float64)
+    totals.require_possible(sample.model.family, remainders[0], observed)
     return totals.Predictors(sensitivity(fit), remainders[0], method, robust, remainders[-1], observed)
 
 
@@ -91,6 +93,18 @@ def _domains(
         )
         for label, n, rest, pair in zip(labels, sampled, predictors.remainder.size, pairs, strict=True)
     ]
+
+
+def _zero_notices(overall: totals.Pair, domains: list[DomainTotal]) -> Iterator[Notice]:
+    values = [overall.blup.estimate, overall.total.estimate]
+    values += [part.estimate for domain in domains for part in (domain.blup, domain.total)]
+    if 0 in values:
+        yield Notice(code="zero_estimate", message="An estimate is zero, as an empty domain's is, so its `cv` is null.")
+
+
+def _predicts_negative(predictors: totals.Predictors) -> bool:
+    rounding = 1e-9 * predictors.sample.fit.model.y.max() * predictors.remainder.size
+    return bool((predictors.remainder.fitted < -rounding).any())
 
 
 def _notices(
@@ -126,6 +140,19 @@ def _notices(
             code="threshold_too_low",
             message=f"The `threshold` clips {overall.treatment.treated.mean():.0%} of the sample, not a few outliers. "
             "It is in the total's units, not in standard deviations: take the one that `minmax` reports.",
+        )
+    if predictors.robust is not None and overall.treatment.treated.mean() > 0.5:
+        yield Notice(
+            code="threshold_too_low",
+            message=f"`c` clips {overall.treatment.treated.mean():.0%} of the sample, not a few outliers, which biases "
+            "the total. Either `c` is small or the response varies more than its family allows: raise it, or "
+            "use `minmax`.",
+        )
+    if sample.model.is_linear and sample.model.y.min() >= 0 and _predicts_negative(predictors):
+        yield Notice(
+            code="negative_prediction",
+            message="No sampled response is negative, yet the model predicts a negative sum for the unsampled units "
+            "of the population or of a domain. Use the ratio model `y ~ 0 + x`, or a log link.",
         )
     if overall.bounded:
         yield Notice(

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from steadfit.data.levels import codes_of, levels_of
+from steadfit.data.levels import codes_of, levels_of, require_exact
 from steadfit.data.population.sample import NO_UNIT_IS_DROPPED, Roles, read_sample
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
@@ -71,6 +71,7 @@ def _strata(request: SimulateRequest, source: Table) -> tuple[Integers, Integers
         name = str(request.strata)
         source.select([name]).require_complete(NO_UNIT_IS_DROPPED)
         sizes, column = request.sample_size, source.column(name)
+        require_exact(column, name, source)
         if unmatched := sorted(set(map(str, levels_of(column))) ^ set(sizes)):
             detail = (
                 f"`sample_size` needs a size for each level of {quote(name)} and no other: see {quote_some(unmatched)}."

@@ -1,20 +1,23 @@
 """Warnings that a survey's model may not hold for its population."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from steadfit.data.population.overlap import absent_values, numeric_predictors
+from steadfit.data.population.cells import group_by, number_cells
+from steadfit.data.population.overlap import absent_values, numeric_predictors, recurring_values
 from steadfit.data.population.sample import Sample
 from steadfit.data.population.unsampled import Rows, Unsampled, blocks_of
 from steadfit.errors import quote
-from steadfit.stats.arrays import Floats
+from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.least_squares import Factor
 from steadfit.stats.survey import assumptions
 from steadfit.stats.survey.remainder import predict_block
 from steadfit_schemas.common import Notice
 
 MUCH_OF_THE_TOTAL = 0.05
+MISMATCH = 0.01
 
 
 def frame_notices(
@@ -29,7 +32,11 @@ def frame_notices(
             message=f"Some sampled values of {quote(name)} are not in `population`, yet the sample was subtracted "
             "from it. If the frame leaves the sample out, send it as `nonsampled`; else give `id`.",
         )
-    if sample.roles.take_all is None and not sample.coding.levels:
+    if frame.field == "population" and unsampled.identified and sample.roles.count is None:
+        yield from _mismatch_notices(sample, unsampled.parts[0])
+    if frame.field == "nonsampled":
+        yield from _nonsampled_notices(sample, unsampled)
+    if sample.modelled.all():
         yield from _sampling_notices(sample, unsampled)
     yield from _extrapolation_notices(sample, unsampled, factor, coefficients, total)
 
@@ -45,18 +52,46 @@ def spread_notices(sample: Sample, residuals: Floats) -> Iterator[Notice]:
             return
 
 
-def _sampling_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
-    size = sum(float(part.counts.sum()) for part in unsampled.parts)
+def _mismatch_notices(sample: Sample, frame: Rows) -> Iterator[Notice]:
     for name in numeric_predictors(sample):
-        values, first = sample.table.numbers(name), unsampled.parts[0]
+        own, theirs = sample.table.numbers(name), frame.table.numbers(name)[frame.counts == 0]
+        if abs(own.sum() - theirs.sum()) > MISMATCH * np.abs(own).sum():
+            yield Notice(
+                code="frame_mismatch",
+                message=f"Over the same ids, {quote(name)} totals {own.sum():.6g} in `sample` and {theirs.sum():.6g} "
+                "in `population`. The model is fitted to one and applied to the other, which biases the total. "
+                "Use the frame's values, of the same date and unit, in both.",
+            )
+            return
+
+
+def _nonsampled_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
+    rows, domains = unsampled.parts[0], unsampled.domains
+    # Ids settle the question, and the rows of counted cells are not units.
+    if sample.roles.id is None and sample.roles.count is None and (name := recurring_values(sample, rows.table)):
+        yield Notice(
+            code="sample_may_be_in_nonsampled",
+            message=f"Every sampled value of {quote(name)} is found again in `nonsampled`, which is unlikely by "
+            "chance. If that frame includes the sample, the total counts it twice: send it as `population`. "
+            "With `id` there is no doubt.",
+        )
+    if not np.bincount(domains.frame, minlength=len(domains.levels))[domains.sample].any():
+        yield Notice(
+            code="domains_unmatched",
+            message=f"No level of {quote(str(sample.roles.domain))} is in both `sample` and `nonsampled`. If they "
+            "are spelt differently, as 1 and '01' are, each domain's total is split in two: spell them alike.",
+        )
+
+
+def _sampling_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
+    for name in numeric_predictors(sample):
+        values = sample.table.numbers(name)
         if values.min() < 0:  # not a size
             continue
-        if first.table.field == "population_totals":
-            ratio = assumptions.oversampling_of_mean(values, first.table.numbers(name) @ first.counts / size)
-        else:
-            cutoffs = assumptions.size_cutoffs(values)
-            above = [sum(_units_above(part, name, cutoff) for part in unsampled.parts) for cutoff in cutoffs]
-            ratio = assumptions.oversampling(values, np.maximum(above, 0.0), size)
+        ratio = _oversampling(name, values, unsampled.parts)
+        if ratio and sample.factors:  # they are the design's strata only if they account for it
+            comparable, parts = _standardised(sample, unsampled.parts)
+            ratio = _oversampling(name, values[comparable], parts) if comparable.any() else None
         if ratio:
             yield Notice(
                 code="informative_sampling",
@@ -65,6 +100,27 @@ def _sampling_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
                 "`y ~ 0 + x:stratum`, and mark units sampled with certainty as `take_all`.",
             )
             return
+
+
+def _oversampling(name: str, values: Floats, parts: tuple[Rows, ...]) -> float | None:
+    size, first = sum(float(part.counts.sum()) for part in parts), parts[0]
+    if first.table.field == "population_totals":
+        return assumptions.oversampling_of_mean(values, first.table.numbers(name) @ first.counts / size)
+    above = [sum(_units_above(part, name, cutoff) for part in parts) for cutoff in assumptions.size_cutoffs(values)]
+    return assumptions.oversampling(values, np.maximum(above, 0.0), size)
+
+
+def _standardised(sample: Sample, parts: tuple[Rows, ...]) -> tuple[Booleans, tuple[Rows, ...]]:
+    """The sampled units whose cell has unsampled ones, and those reweighted to the same mix of cells."""
+    frame = parts[0].table
+    groupings = [group_by(key, sample.table, frame) for key in sample.factors]
+    own, theirs, n_cells = number_cells(groupings, sample.table.n_rows, frame.n_rows)
+    located = list(zip(parts, (theirs, own), strict=False))
+    left = np.sum([np.bincount(cells, part.counts, n_cells) for part, cells in located], axis=0)
+    comparable = left[own] > 0
+    mix = np.bincount(own[comparable], minlength=n_cells) / max(comparable.sum(), 1)
+    weights = mix * left.sum() / np.maximum(left, 1)
+    return comparable, tuple(replace(part, counts=part.counts * weights[cells]) for part, cells in located)
 
 
 def _units_above(rows: Rows, name: str, cutoff: float) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.data.formula.variables import Variable, column_of
-from steadfit.data.levels import Level, codes_of, level_at, levels_of
+from steadfit.data.levels import Level, codes_of, level_at, levels_of, require_exact
 from steadfit.data.table import Column, Table
 from steadfit.errors import Refusal, quote
 from steadfit.stats.arrays import Floats, Integers
@@ -36,6 +36,27 @@ def group(in_sample: Column, in_frame: Column) -> Grouping:
     return Grouping(levels, codes_of(in_sample, levels), codes_of(in_frame, levels))
 
 
+def group_by(key: Variable, sample: Table, frame: Table) -> Grouping:
+    for table in (sample, frame):
+        require_exact(column_of(key, table), key.label, table)
+    return group(column_of(key, sample), column_of(key, frame))
+
+
+def number_cells(groupings: Sequence[Grouping], n_sample: int, n_frame: int) -> tuple[Integers, Integers, int]:
+    """The cell of each sampled unit and of each row of the frame, and the number of cells."""
+    own, theirs, n_cells = np.zeros(n_sample, np.intp), np.zeros(n_frame, np.intp), 1
+    for grouping in groupings:
+        width = len(grouping.levels)
+        for cells, codes in ((own, grouping.sample), (theirs, grouping.frame)):
+            cells *= width
+            cells += codes
+        n_cells *= width
+        if n_cells > n_sample + n_frame:  # most combinations are empty: renumber
+            present = np.union1d(own, theirs)
+            own, theirs, n_cells = present.searchsorted(own), present.searchsorted(theirs), len(present)
+    return own, theirs, n_cells
+
+
 def count_cells(
     keys: Sequence[Variable],
     groupings: Sequence[Grouping],
@@ -44,16 +65,7 @@ def count_cells(
     counts: Floats | None,
 ) -> Cells:
     """The cells of a frame that includes the sample. None may have fewer units than were sampled in it."""
-    own, theirs, n_cells = np.zeros(sample.n_rows, np.intp), np.zeros(frame.n_rows, np.intp), 1
-    for grouping in groupings:
-        width = len(grouping.levels)
-        for cells, codes in ((own, grouping.sample), (theirs, grouping.frame)):
-            cells *= width
-            cells += codes
-        n_cells *= width
-        if n_cells > sample.n_rows + frame.n_rows:  # most combinations are empty: renumber
-            present = np.union1d(own, theirs)
-            own, theirs, n_cells = present.searchsorted(own), present.searchsorted(theirs), len(present)
+    own, theirs, n_cells = number_cells(groupings, sample.n_rows, frame.n_rows)
     sampled, units = np.bincount(own, minlength=n_cells), np.bincount(theirs, counts, n_cells)
     if (short := units[own] < sampled[own]).any():
         row = int(short.argmax())

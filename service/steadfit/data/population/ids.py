@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from steadfit.data.levels import MAX_EXACT_INTEGER
+from steadfit.data.levels import require_exact
 from steadfit.data.table import Table, Text
 from steadfit.errors import quote
 from steadfit.stats.arrays import Booleans
@@ -48,8 +48,7 @@ def _ids(table: Table, name: str) -> pl.Series:
         return column.values
     values = column.values
     if values.dtype.kind == "f":
-        if (inexact := np.abs(values) >= MAX_EXACT_INTEGER).any():
-            table.refuse_rows(inexact, "inexact_id", name, "is too long to be exact as a number. Send ids as text.")
+        require_exact(column, name, table)
         if (values != np.round(values)).any():
             return pl.Series(values).cast(pl.String).str.strip_suffix(".0")
     return pl.Series(values.astype(np.int64, copy=False))

@@ -1,15 +1,24 @@
 """Whether a frame holds the sampled units, judged by their values when ids cannot say."""
 
+from collections import defaultdict
+from typing import Any
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+from scipy import special
 
+from steadfit.data.formula.syntax import column_names
+from steadfit.data.population.cells import Cells
 from steadfit.data.population.sample import Sample
 from steadfit.data.table import Numbers, Table, Text, Unusable, missing
 from steadfit.errors import Refusal, quote_some
+from steadfit.stats.arrays import Booleans
 
 NEARLY_ALL = 0.9
 MIN_TELLING_SAMPLE = 4
 PROBES = 4
+UNLIKELY = 0.02
 
 
 def refuse_sample_inside(sample: Sample, frame: Table) -> None:
@@ -20,12 +29,12 @@ def refuse_sample_inside(sample: Sample, frame: Table) -> None:
     # A scan for a few values clears nearly every honest frame, without hashing it.
     suspects = [name for name in predictors if _first_values_recur(sample.table, frame, name)]
     candidates = [[name] for name in suspects]
-    if suspects and suspects == predictors:  # coarse predictors may yet identify units together with other columns
-        candidates += [list(sample.formula.predictor_columns), _shared_columns(sample.source, frame)]
+    if suspects == predictors:  # coarse predictors may yet identify units together with other columns
+        combinations = (list(sample.formula.predictor_columns), _shared_columns(sample.source, frame))
+        candidates += [names for names in combinations if len(names) > 1]
     for names in candidates:
         own, theirs = _fingerprints(sample.source, names), _fingerprints(frame, names)
-        distinct = all(rows.n_unique() >= NEARLY_ALL * len(rows) for rows in (own, theirs))
-        if distinct and own.is_in(theirs.implode()).all():
+        if _recur(own, theirs) and all(rows.n_unique() >= NEARLY_ALL * len(rows) for rows in (own, theirs)):
             raise Refusal(
                 "sampled_in_nonsampled",
                 f"Every sampled unit's value of {quote_some(names)} is found again in `nonsampled`, so the "
@@ -36,17 +45,58 @@ def refuse_sample_inside(sample: Sample, frame: Table) -> None:
 def absent_values(sample: Sample, frame: Table) -> str | None:
     """A predictor with sampled values that a `population` frame does not have, if there is one."""
     for name in numeric_predictors(sample):
-        own = pl.Series(sample.table.numbers(name)).unique()
-        theirs = pl.Series(frame.numbers(name))
-        if theirs.filter(theirs.is_in(own.implode())).n_unique() < len(own):
+        if not _recur(pl.Series(sample.table.numbers(name)), pl.Series(frame.numbers(name))):
             return name
     return None
 
 
+def recurring_values(sample: Sample, frame: Table) -> str | None:
+    """A predictor whose sampled values all recur in a `nonsampled` frame, if that is unlikely by chance."""
+    for name in numeric_predictors(sample):
+        if not _first_values_recur(sample.table, frame, name):
+            continue
+        own, theirs = sample.table.numbers(name), np.sort(frame.numbers(name))
+        values, sampled = np.unique(own, return_counts=True)
+        if (theirs.searchsorted(values, "right") - theirs.searchsorted(values) >= sampled).all():
+            # The chance that a random split of all these units leaves the sample at most half of every value's.
+            units = np.unique(np.concatenate([own, theirs]), return_counts=True)[1]
+            if special.bdtr(units // 2, units, len(own) / units.sum()).prod() < UNLIKELY:
+                return name
+    return None
+
+
+def twins(sample: Sample, units: Booleans, frame: Table, counts: NDArray[Any], cells: Cells) -> list[tuple[int, int]]:
+    """Pair these sampled units with rows of the frame that have their cell and values, within each row's count."""
+    if not units.any():
+        return []
+    names = [name for name in (*numeric_predictors(sample), sample.roles.variance) if name is not None]
+    own = [cells.sample, *map(sample.table.numbers, names)]
+    theirs = [cells.frame, *map(frame.numbers, names)]
+    candidates = np.flatnonzero(counts)
+    for wanted, values in zip(own, theirs, strict=True):
+        candidates = candidates[pl.Series(values[candidates]).is_in(pl.Series(wanted[units]).implode()).to_numpy()]
+    waiting = defaultdict(list)
+    for unit in np.flatnonzero(units).tolist():
+        waiting[tuple(values[unit] for values in own)].append(unit)
+    pairs, n_wanted = [], int(units.sum())
+    for row in candidates:
+        alike = waiting.get(tuple(values[row] for values in theirs), [])
+        pairs += [(alike.pop(), int(row)) for _ in range(min(len(alike), int(counts[row])))]
+        if len(pairs) == n_wanted:
+            break
+    return pairs
+
+
 def numeric_predictors(sample: Sample) -> list[str]:
     """The columns that enter the model as numbers."""
-    factors = {v.column for v in sample.formula.variables if v.label in sample.coding.levels}
-    return [name for name in sample.formula.predictor_columns if name not in factors]
+    variables = (*sample.formula.variables, *sample.formula.offsets)
+    numeric = {name for v in variables if v.label not in sample.coding.levels for name in column_names(v.expression)}
+    return [name for name in sample.formula.predictor_columns if name in numeric]
+
+
+def _recur(own: pl.Series, theirs: pl.Series) -> bool:
+    distinct = own.unique()
+    return theirs.filter(theirs.is_in(distinct.implode())).n_unique() == len(distinct)
 
 
 def _first_values_recur(sample: Table, frame: Table, name: str) -> bool:

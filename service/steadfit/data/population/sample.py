@@ -7,6 +7,7 @@ import numpy as np
 from steadfit.data.coding import Coding, learn_coding
 from steadfit.data.design import build_matrix, check_magnitude, offset_of
 from steadfit.data.formula.terms import Formula, read_formula
+from steadfit.data.formula.variables import Variable
 from steadfit.data.response import Response, read_response
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote
@@ -42,6 +43,10 @@ class Sample:
     @property
     def formula(self) -> Formula:
         return self.coding.formula
+
+    @property
+    def factors(self) -> list[Variable]:
+        return [variable for variable in self.formula.variables if variable.label in self.coding.levels]
 
 
 def read_sample(

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from steadfit.data.design import build_matrix, offset_of
 from steadfit.data.formula.syntax import Name
-from steadfit.data.formula.variables import Variable, column_of
+from steadfit.data.formula.variables import Variable
 from steadfit.data.levels import MAX_EXACT_INTEGER
 from steadfit.data.population import ids, overlap, totals
-from steadfit.data.population.cells import Cells, Grouping, count_cells, group
+from steadfit.data.population.cells import Cells, Grouping, count_cells, group_by
 from steadfit.data.population.sample import NO_UNIT_IS_DROPPED, Sample, variance_of
 from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal
@@ -58,11 +58,13 @@ def read_unsampled(sample: Sample, source: Table) -> Unsampled:
     if roles.domain is None:
         domains = Grouping(("",), np.zeros(sample.table.n_rows, np.int8), np.zeros(frame.n_rows, np.int8))
     else:
-        domains = group(sample.table.column(roles.domain), frame.column(roles.domain))
+        domains = group_by(_key(roles.domain), sample.table, frame)
     if roles.id is not None and has_ids:
         units = units - ids.sampled_rows(sample.table, frame, roles.id)
         if units.min(initial=0) < 0:
             frame.refuse_rows(units < 0, "population_too_small", str(roles.count), "is 0 for a sampled unit.")
+        if source.field == "population" and roles.domain is not None:  # ids can match while domains are spelt apart
+            count_cells([_key(roles.domain)], [domains], sample.table, frame, counts)
     elif roles.id is not None:
         ids.unique_ids(sample.table, roles.id)
     if source.field == "nonsampled":
@@ -108,9 +110,14 @@ def _frame(sample: Sample, source: Table, id_column: str | None) -> Table:
 
 def _counts(frame: Table, name: str) -> Floats:
     counts = frame.numbers(name)
-    if (faulty := (counts < 0) | (counts > MAX_EXACT_INTEGER) | (counts != np.round(counts))).any():
+    if (faulty := (counts < 0) | (counts != np.round(counts))).any():
         complaint = f"is {counts[faulty.argmax()]:g}. A `count` of units is a whole number, zero or more."
         frame.refuse_rows(faulty, "invalid_count", name, complaint)
+    if counts.max(initial=0) > MAX_EXACT_INTEGER or counts.sum() > MAX_EXACT_INTEGER:
+        detail = (
+            f"{frame.describe(name)} adds up to more units than can be counted exactly. Check that it is a `count`."
+        )
+        raise Refusal("invalid_count", detail)
     return counts
 
 
@@ -126,15 +133,25 @@ def _subtract_sample(sample: Sample, frame: Rows, counts: Floats | None, domains
         totals.unsampled_sums(sample, frame.table, name, values if counts is None else values * counts, cells)
     # A cell that is sampled whole leaves on both sides, so a take-all stratum needs no coefficient.
     is_open = cells.unsampled > 0
-    taken_out = Rows(sample.table, -is_open[cells.sample].astype(np.int8), domains.sample)
-    return Unsampled((replace(frame, counts=frame.counts * is_open[cells.frame]), taken_out), domains, False)
+    left, subtracted = frame.counts * is_open[cells.frame], is_open[cells.sample]
+    # The model does not describe take-all units: its prediction for one may be impossible, or so large that
+    # subtracting it would lose every digit of the rest. So each leaves together with a row that is just like it.
+    for unit, row in overlap.twins(sample, subtracted & ~sample.modelled, frame.table, left, cells):
+        subtracted[unit] = False
+        left[row] -= 1
+    taken_out = Rows(sample.table, -subtracted.astype(np.int8), domains.sample)
+    return Unsampled((replace(frame, counts=left), taken_out), domains, identified=False)
+
+
+def _key(column: str) -> Variable:
+    return Variable(column, Name(column))
 
 
 def _cells(sample: Sample, frame: Table, counts: Floats | None, domains: Grouping) -> Cells:
-    keys = [variable for variable in sample.formula.variables if variable.label in sample.coding.levels]
-    groupings = [group(column_of(key, sample.table), column_of(key, frame)) for key in keys]
+    keys = sample.factors
+    groupings = [group_by(key, sample.table, frame) for key in keys]
     if (domain := sample.roles.domain) is not None and domain not in [key.column for key in keys]:
-        keys, groupings = [*keys, Variable(domain, Name(domain))], [*groupings, domains]
+        keys, groupings = [*keys, _key(domain)], [*groupings, domains]
     return count_cells(keys, groupings, sample.table, frame, counts)
 
 

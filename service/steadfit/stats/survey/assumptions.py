@@ -46,12 +46,26 @@ def growing_spread(size: Floats, residuals: Floats) -> float | None:
     n = len(size)
     if n < 9 or size.min() == size.max() or not residuals.any():
         return None
-    spread = np.abs(residuals)
     low, high = np.quantile(size, [1 / 3, 2 / 3])
+    # A few large units can pull the line off all the small ones, whose shared misfit would pass for spread.
+    centred = residuals.copy()
+    for third in (size <= low, (low < size) & (size <= high), high < size):
+        if third.any():
+            centred[third] = _detrended(size[third], residuals[third])
+    return _growth(size, np.abs(residuals), low, high) or _growth(size, np.abs(centred), low, high)
+
+
+def _detrended(x: Floats, y: Floats) -> Floats:
+    across, left = x - x.mean(), y - y.mean()
+    detrended: Floats = left - across * (across @ left) / (across @ across or 1.0)
+    return detrended
+
+
+def _growth(size: Floats, spread: Floats, low: float, high: float) -> float | None:
     small, large = spread[size <= low].mean(), spread[size >= high].mean()
     if large < SPREAD_RATIO * small or spread.min() == spread.max():
         return None
-    score = np.corrcoef(_ranks(size), _ranks(spread))[0, 1] * np.sqrt(n - 1)
+    score = np.corrcoef(_ranks(size), _ranks(spread))[0, 1] * np.sqrt(len(size) - 1)
     return float(large / max(small, 1e-6 * large)) if score > SPREAD_SCORE else None
 
 

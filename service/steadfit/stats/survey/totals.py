@@ -6,6 +6,7 @@ import numpy as np
 
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats
+from steadfit.stats.glm.families import Family
 from steadfit.stats.glm.fit import GlmFit, fit_glm
 from steadfit.stats.glm.model import Convergence, Model
 from steadfit.stats.glm.robust import RobustFit
@@ -52,6 +53,18 @@ def fit_for(method: Method, fit: GlmFit) -> RobustFit | None:
     if robust is not None:
         _require_convergence(robust.convergence, "robust fit", "Raise `c`, or use the method `minmax`.")
     return robust
+
+
+def require_possible(family: Family, remainder: Remainder, observed: Floats) -> None:
+    """Subtracting the sample from a frame that does not hold it can leave a sum that no units could have."""
+    low, high = possible_range(family, np.zeros_like(observed), remainder.size)
+    rounding = 1e-9 * (np.abs(observed).sum() + remainder.size)
+    if ((remainder.size > 0) & ((remainder.fitted < low - rounding) | (remainder.fitted > high + rounding))).any():
+        raise Refusal(
+            "totals_contradict_sample",
+            f"Taking the sample's predictions out of `population` leaves an impossible {family.name} sum for the "
+            "other units, so that frame does not hold the sample's values. Give `id`, or send `nonsampled`.",
+        )
 
 
 def overall_total(predictors: Predictors, level: float) -> Overall:
