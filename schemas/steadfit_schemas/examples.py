@@ -14,8 +14,9 @@ SAMPLED_FIRMS = {
 FIRM_TOTALS = {"region": ["north", "south", "west"], "firms": [40, 55, 35], "staff": [470, 640, 410]}
 
 OLS = {"data": FLATS, "formula": "rent ~ area + district"}
-SELECT = {"data": FLATS, "formula": "rent ~ area * district + floor", "criterion": "bic"}
+SELECT = {"data": FLATS, "formula": "rent ~ area * district + floor", "method": "exhaustive", "criterion": "bic"}
 PREDICT = {**OLS, "new_data": [{"area": 45, "district": "old"}, {"area": 70, "district": "new"}]}
+SMOOTH = {"data": FLATS, "formula": "rent ~ area", "at": [40, 60, 80]}
 ROBUST_TOTAL = {
     "sample": SAMPLED_FIRMS,
     "population_totals": FIRM_TOTALS,

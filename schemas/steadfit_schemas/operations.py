@@ -14,6 +14,7 @@ from steadfit_schemas.prediction import PredictRequest, PredictResponse
 from steadfit_schemas.robust_total import RobustTotalRequest, RobustTotalResponse
 from steadfit_schemas.selection import SelectRequest, SelectResponse
 from steadfit_schemas.simulation import SimulateRequest, SimulateResponse
+from steadfit_schemas.smoothing import SmoothRequest, SmoothResponse
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,15 @@ OPERATIONS = {
             PredictRequest,
             PredictResponse,
             examples.PREDICT,
+        ),
+        Operation(
+            "smooth",
+            "/smooth",
+            "regression",
+            "Draw a smooth curve, with a confidence band",
+            SmoothRequest,
+            SmoothResponse,
+            examples.SMOOTH,
         ),
         Operation(
             "fit_glm",

@@ -1,0 +1,1 @@
+"""Smooth curves through a scatter of points."""

@@ -1,0 +1,74 @@
+"""What every smoother takes and what it gives."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit.stats.arrays import EPSILON, Floats, Integers
+
+# With fewer residual degrees of freedom the curve passes through every point, and says nothing of the noise.
+MIN_DF_RESIDUAL = 1e-6
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Points in order of x. Centring y and scaling the weights change no curve, and save digits."""
+
+    x: Floats  # (n,), ascending
+    y: Floats  # (n,), less `centre`
+    weights: Floats  # (n,), over `mean_weight`
+    centre: float
+    mean_weight: float
+    starts: Integers  # the first row of each distinct x
+
+    @property
+    def n_obs(self) -> int:
+        return len(self.x)
+
+    @property
+    def n_distinct(self) -> int:
+        return len(self.starts)
+
+    @property
+    def span(self) -> float:
+        return float(self.x[-1] - self.x[0])
+
+    def rounding_variance(self) -> float:
+        """A mean square of residuals this small is rounding error."""
+        return float(8 * EPSILON * (abs(self.centre) + math.sqrt(self.n_obs) * np.abs(self.y).max())) ** 2
+
+
+@dataclass(frozen=True)
+class Curve:
+    fitted: Floats  # one per point asked for; NaN where the data do not reach
+    std_error: Floats
+    effective_df: float  # the trace of the matrix that takes y to the fitted values
+    df_residual: float
+    sigma: float  # of a row of weight 1; NaN if the curve interpolates
+
+
+def arrange(x: Floats, y: Floats, weights: Floats | None) -> Scatter:
+    order = np.argsort(x)
+    x, y = x[order], y[order]
+    weights = np.ones(len(x)) if weights is None else weights[order]
+    # Unlike the mean, a value of y leaves a constant response exactly zero.
+    centre, mean_weight = float(np.partition(y, len(y) // 2)[len(y) // 2]), float(weights.mean())
+    starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
+    return Scatter(x, y - centre, weights / mean_weight, centre, mean_weight, starts)
+
+
+def curve_of(
+    scatter: Scatter, fitted: Floats, variances: Floats, *, effective_df: float, df_residual: float, ss_error: float
+) -> Curve:
+    """The curve in the caller's units, from centred values and their variances under noise of variance 1."""
+    if ss_error <= scatter.n_obs * scatter.rounding_variance():
+        ss_error = 0.0
+    sigma = math.sqrt(ss_error / df_residual) if df_residual > MIN_DF_RESIDUAL else math.nan
+    return Curve(
+        fitted=fitted + scatter.centre,
+        std_error=sigma * np.sqrt(variances),
+        effective_df=effective_df,
+        df_residual=max(df_residual, 0.0),
+        sigma=sigma * math.sqrt(scatter.mean_weight),
+    )
