@@ -33,7 +33,7 @@ def gauss_sums(sources: Floats, values: Floats, targets: Floats, bandwidth: floa
     # Dividing by a power of two is exact, so a point keeps its place in its cell however far it is from zero.
     width = 2.0 ** math.floor(math.log2(bandwidth))
     source_cells, moments = _moments(sources / width, values, accuracy.terms)
-    farthest = math.ceil(accuracy.reach * bandwidth / width)
+    farthest = math.ceil(bandwidth / width * accuracy.reach)
     shifts = np.arange(-farthest, farthest + 1)
     translations = _translations(shifts, width / bandwidth, accuracy.terms)
     sums = np.empty((len(values), len(targets)))
