@@ -95,6 +95,10 @@ def test_three_distinct_values_are_enough(method):
     assert_allclose(reply["curve"]["fitted"], [0.05, 5.05, 1.05], atol=0.05)
 
 
+def test_a_vanishing_gap_is_a_tie():
+    assert smooth([0, 1e-300, 1, 2], Y[:4])["curve"] == smooth([0, 0, 1, 2], Y[:4])["curve"]
+
+
 @pytest.mark.parametrize(
     ("options", "code"),
     [

@@ -46,7 +46,7 @@ def smooth(request: SmoothRequest) -> SmoothResponse:
     choice = choose(scatter) if request.smoothing is None else Choice(request.smoothing)
     _require_in_range(request.smoothing is not None or sys.float_info.min < choice.smoothing < math.inf, predictor)
     curve = fit(scatter, choice.smoothing, at)
-    _require_in_range(math.isfinite(curve.effective_df), predictor)
+    _require_in_range(math.isfinite(curve.sigma) or curve.df_residual < MIN_BAND_DF, predictor)
     band = _band(curve, at, request.level)
     return SmoothResponse(
         warnings=[*row_notices(data), *_fit_notices(choice, curve), *_point_notices(request, scatter, curve, band)],

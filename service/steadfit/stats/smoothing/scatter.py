@@ -9,6 +9,8 @@ from steadfit.stats.arrays import EPSILON, Floats, Integers
 
 # With fewer residual degrees of freedom the curve passes through every point, and says nothing of the noise.
 MIN_DF_RESIDUAL = 1e-6
+# Values of x closer than this share of their span are tied: powers of such a gap would underflow.
+TIED_GAP = 1e-50
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def arrange(x: Floats, y: Floats, weights: Floats | None) -> Scatter:
     weights = np.ones(len(x)) if weights is None else weights[order]
     # Unlike the mean, a value of y leaves a constant response exactly zero.
     centre, mean_weight = float(np.partition(y, len(y) // 2)[len(y) // 2]), float(weights.mean())
-    starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
+    starts = np.flatnonzero(np.diff(x, prepend=-np.inf) > TIED_GAP * (x[-1] - x[0]))
     return Scatter(x, y - centre, weights / mean_weight, centre, mean_weight, starts)
 
 
