@@ -14,10 +14,11 @@ Threshold = Annotated[float, Field(gt=0, le=1)]
 class SelectRequest(WithLevel, RegressionRequest):
     """The formula lists the candidate terms. A factor moves whole, and an interaction needs its margins."""
 
-    method: Literal["stepwise", "forward", "backward"] = "stepwise"
-    """How to search."""
-    criterion: Literal["aic", "bic", "cp", "adj_r_squared", "f_test"] = "aic"
-    """What makes one model better than another."""
+    method: Literal["stepwise", "forward", "backward", "exhaustive"] = "stepwise"
+    """How to search. `exhaustive` finds the best of all subsets, by leaps and bounds."""
+    criterion: Literal["aic", "bic", "cp", "adj_r_squared", "r_squared", "f_test"] = "aic"
+    """What makes one model better than another. `r_squared` needs `exhaustive` and `max_terms`; `f_test` needs
+    another method."""
     start: Literal["empty", "full"] = "empty"
     """Where a stepwise search begins: at the `keep` terms, or with every candidate."""
     p_enter: Threshold | None = None
@@ -28,6 +29,10 @@ class SelectRequest(WithLevel, RegressionRequest):
     """Terms that stay in every model, with their margins."""
     max_terms: Annotated[int, Field(ge=0)] | None = None
     """The most terms that the selected model may have."""
+    n_best: Annotated[int, Field(ge=1, le=20)] = 1
+    """With `exhaustive`, how many subsets of each size to list."""
+    max_seconds: Annotated[float, Field(gt=0)] = 30
+    """With `exhaustive`, when to settle for the best found. At most half of the job's time limit is used."""
 
     @property
     def entry_threshold(self) -> float:
@@ -39,6 +44,14 @@ class SelectRequest(WithLevel, RegressionRequest):
 
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
+        exhaustive = self.method == "exhaustive"
+        if exhaustive and self.criterion == "f_test":
+            raise conflict("The criterion f_test judges steps, and the method exhaustive takes none. Change either.")
+        if self.criterion == "r_squared" and not (exhaustive and self.max_terms is not None):
+            raise conflict(
+                "Every term raises r_squared, so that criterion needs the method exhaustive and `max_terms`."
+            )
+        self.only_if(exhaustive, "to the method exhaustive", "n_best", "max_seconds")
         self.only_if(self.method == "stepwise", "to the method stepwise", "start")
         self.only_if(self.criterion == "f_test", "to the criterion f_test", "p_enter", "p_remove")
         self.only_if(self.method != "backward", "to methods that add terms", "p_enter")
@@ -75,6 +88,27 @@ class SelectionStep(Reply):
     """The criterion after the move; with `f_test`, the p-value."""
 
 
+class BestSubset(Reply):
+    """A subset with one of the least residual sums of squares for its number of terms."""
+
+    size: int
+    """The number of terms, kept ones included. A factor counts once, and the intercept does not count."""
+    terms: list[str]
+    """The terms, in the formula's order."""
+    ss_error: float
+    """The residual sum of squares."""
+    r_squared: float | None
+    """The share of the total sum of squares that it explains."""
+    adj_r_squared: float | None
+    """That share, adjusted for the number of coefficients."""
+    cp: float | None
+    """Mallows' Cp, scaled by the variance of the model with every candidate."""
+    aic: float | None
+    """Akaike's criterion, as in `summary`."""
+    bic: float | None
+    """Schwarz's criterion, as in `summary`."""
+
+
 class SelectResponse(Response):
     """The selected model, and the way to it."""
 
@@ -83,4 +117,9 @@ class SelectResponse(Response):
     """Those of the selected model."""
     summary: OlsSummary
     steps: list[SelectionStep]
-    """The moves, in order."""
+    """The moves, in order. Empty with `exhaustive`."""
+    best_by_size: list[BestSubset] | None = None
+    """With `exhaustive`, the `n_best` subsets of each size, best first. If terms differ in their numbers of
+    columns, the selected model may not be among them."""
+    proven_optimal: bool | None = None
+    """With `exhaustive`, whether the search finished. If not, the subsets are the best found in the time."""

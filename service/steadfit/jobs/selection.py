@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from time import monotonic
 
 from steadfit.data.coding import narrow_coding
 from steadfit.data.design import build_matrix
@@ -10,12 +11,13 @@ from steadfit.data.formula.parser import parse_expression
 from steadfit.data.formula.terms import Formula, expand, read_formula, term_label
 from steadfit.data.observations import observe
 from steadfit.errors import Refusal, quote, quote_some
-from steadfit.jobs import ols
+from steadfit.jobs import best_subsets, ols
 from steadfit.jobs.linear_model import LinearModel, fit_observations
-from steadfit.stats.selection import stepwise
+from steadfit.limits import limits
+from steadfit.stats.selection import exhaustive, stepwise
 from steadfit.stats.selection.problem import Problem
 from steadfit_schemas.common import Notice
-from steadfit_schemas.selection import SelectedModel, SelectionStep, SelectRequest, SelectResponse
+from steadfit_schemas.selection import BestSubset, SelectedModel, SelectionStep, SelectRequest, SelectResponse
 
 ACTIONS: dict[str, tuple[stepwise.Action, ...]] = {
     "forward": ("add",),
@@ -26,21 +28,46 @@ OPTIMISM = Notice(
     code="post_selection",
     message="These data chose the model, so its p-values and intervals are optimistic. Confirm it on other data.",
 )
+MISSING_MARGINS = Notice(
+    code="missing_margins",
+    message="An interaction lacks a margin among the candidates. The search gave it a column for every level and "
+    "the selected formula does not, so the search's values and `summary` differ. Add the margins.",
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Where a search ended, and what its method adds to the reply."""
+
+    terms: tuple[int, ...]
+    rank: int
+    notices: list[Notice]
+    steps: list[SelectionStep] = field(default_factory=list)
+    best_by_size: list[BestSubset] | None = None
+    proven_optimal: bool | None = None
 
 
 def select_terms(request: SelectRequest) -> SelectResponse:
+    # The other half of the time is for reading the request, refitting and replying.
+    deadline = monotonic() + min(request.max_seconds, limits().timeout_seconds / 2)
     formula = read_formula(request.formula, request.data, reserved=[request.weights])
     full = fit_observations(observe(request.data, formula, request.weights, self_contained=True))
     problem = _problem(request, full)
-    path = _search(request, problem)
-    chosen = _refit(full, formula.with_terms(path.terms))
+    if request.method == "exhaustive":
+        choice = _choose_among_all(request, problem, formula, deadline)
+    else:
+        choice = _choose_by_steps(request, problem, formula)
+    chosen = _refit(full, formula.with_terms(choice.terms))
+    recoded = [] if chosen.fit.factor.rank == choice.rank else [MISSING_MARGINS]
     return SelectResponse(
-        warnings=[*ols.summary_notices(chosen), *_path_notices(formula, path, chosen), OPTIMISM],
+        warnings=[*ols.summary_notices(chosen), *choice.notices, *recoded, OPTIMISM],
         formula=formula.text,
         selected=SelectedModel(terms=list(map(term_label, chosen.formula.terms)), formula=chosen.formula.text),
         coefficients=ols.coefficients(chosen, request.level),
         summary=ols.summarise(chosen),
-        steps=[_step_record(request, problem, formula, step) for step in path.steps],
+        steps=choice.steps,
+        best_by_size=choice.best_by_size,
+        proven_optimal=choice.proven_optimal,
     )
 
 
@@ -76,13 +103,28 @@ def _positions(text: str, formula: Formula) -> list[int]:
     return [candidates.index(frozenset(term)) for term in wanted.terms]
 
 
-def _search(request: SelectRequest, problem: Problem) -> stepwise.Path:
+def _choose_among_all(request: SelectRequest, problem: Problem, formula: Formula, deadline: float) -> Choice:
+    assert request.criterion != "f_test"  # the schema refuses it
+    best_subsets.require_searchable(problem)
+    found = exhaustive.search(problem, request.criterion, request.n_best, lambda: monotonic() > deadline)
+    return Choice(
+        found.selected.terms,
+        found.selected.rank,
+        list(best_subsets.notices(problem, found)),
+        best_by_size=best_subsets.records(problem, formula, found),
+        proven_optimal=found.proven,
+    )
+
+
+def _choose_by_steps(request: SelectRequest, problem: Problem, formula: Formula) -> Choice:
     if request.criterion == "f_test":
         rule = stepwise.by_f_test(problem, request.entry_threshold, request.removal_threshold)
     else:
         rule = stepwise.by_criterion(problem, request.criterion)
     start_full = request.method == "backward" or request.start == "full"
-    return stepwise.search(problem, rule, ACTIONS[request.method], start_full=start_full)
+    path = stepwise.search(problem, rule, ACTIONS[request.method], start_full=start_full)
+    steps = [_step_record(request, problem, formula, step) for step in path.steps]
+    return Choice(path.terms, path.rank, list(_path_notices(formula, path)), steps)
 
 
 def _refit(full: LinearModel, formula: Formula) -> LinearModel:
@@ -92,18 +134,12 @@ def _refit(full: LinearModel, formula: Formula) -> LinearModel:
     return fit_observations(replace(data, coding=coding, x=build_matrix(coding, data.table, weights=data.weights)))
 
 
-def _path_notices(formula: Formula, path: stepwise.Path, chosen: LinearModel) -> Iterator[Notice]:
+def _path_notices(formula: Formula, path: stepwise.Path) -> Iterator[Notice]:
     if untested := [term_label(formula.terms[step.term]) for step in path.steps if math.isnan(step.test.statistic)]:
         yield Notice(
             code="untestable_steps",
             message=f"The steps for {quote_some(untested)} have null values: the other terms determine the term, "
             "or the model fits exactly with it.",
-        )
-    if chosen.fit.factor.rank != path.rank:
-        yield Notice(
-            code="missing_margins",
-            message="An interaction lacks a margin among the candidates. The search gave it a column for every "
-            "level and the selected formula does not, so `steps` and `summary` differ. Add the margins.",
         )
 
 

@@ -10,6 +10,7 @@ from steadfit.stats.arrays import divide
 from steadfit.stats.linear.fit import LinearFit, Scale, scale_of
 
 Criterion = Literal["aic", "bic", "cp", "adj_r_squared", "r_squared"]
+TIE = 1e-10  # costs that differ by rounding alone are equal, and formula order decides
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ from typing import Literal
 from steadfit.stats.arrays import divide
 from steadfit.stats.inference import FTest, f_test
 from steadfit.stats.linear.submodels import Submodel, gains, losses, submodel, with_term, without_term
-from steadfit.stats.selection.problem import Criterion, Problem
+from steadfit.stats.selection.problem import TIE, Criterion, Problem
 
 Action = Literal["add", "remove"]
-TIE = 1e-10  # costs that differ by rounding alone are equal, and formula order decides
-TIED_STATISTICS = 1e-8  # likewise, relatively: the rounding in a cost grows with the rows, and that in F does not
+TIED_STATISTICS = 1e-8  # as TIE, but relative: the rounding in a cost grows with the rows, and that in F does not
 
 
 @dataclass(frozen=True)

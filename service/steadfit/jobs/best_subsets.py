@@ -1,0 +1,55 @@
+"""The refusals, records and warnings of `/select` with the method exhaustive."""
+
+from collections.abc import Iterator
+
+from steadfit.data.formula.terms import Formula, term_label
+from steadfit.errors import Refusal
+from steadfit.stats.selection.exhaustive import BestSubsets, most_terms_in_memory, most_terms_with_residuals
+from steadfit.stats.selection.problem import Problem
+from steadfit_schemas.common import Notice
+from steadfit_schemas.selection import BestSubset
+
+
+def require_searchable(problem: Problem) -> None:
+    n_rows, n_columns = problem.full.x.n_rows, problem.full.x.n_columns
+    for most, reason in sorted(
+        [
+            (most_terms_with_residuals(problem), f"Large subsets could fit all {n_rows} rows exactly"),
+            (most_terms_in_memory(problem), f"The candidates have {n_columns} columns, too many to search in full"),
+        ]
+    ):
+        if problem.max_terms > most:
+            remedy = f"Set `max_terms` to {most} or less, or use" if most > len(problem.keep) else "Use"
+            raise Refusal("too_many_candidates", f"{reason}. {remedy} fewer candidates or the method forward.")
+
+
+def records(problem: Problem, formula: Formula, found: BestSubsets) -> list[BestSubset]:
+    labels = list(map(term_label, formula.terms))
+    return [
+        BestSubset(
+            size=len(subset.terms),
+            terms=[labels[term] for term in subset.terms],
+            ss_error=subset.ss_error,
+            r_squared=problem.value("r_squared", subset.ss_error, subset.rank),
+            adj_r_squared=problem.value("adj_r_squared", subset.ss_error, subset.rank),
+            cp=problem.value("cp", subset.ss_error, subset.rank),
+            aic=problem.value("aic", subset.ss_error, subset.rank),
+            bic=problem.value("bic", subset.ss_error, subset.rank),
+        )
+        for subset in found.by_size
+    ]
+
+
+def notices(problem: Problem, found: BestSubsets) -> Iterator[Notice]:
+    if not found.proven:
+        yield Notice(
+            code="search_incomplete",
+            message="Time ran out, so better subsets may exist than the best that were found. "
+            "Lower `max_terms`, use fewer candidates, or raise `max_seconds`.",
+        )
+    if found.by_size and problem.full.ss_error == 0:
+        yield Notice(
+            code="exact_subsets",
+            message="The model with every candidate leaves no residual, so `cp` is null in `best_by_size`. So are "
+            "`aic` and `bic` for a subset that leaves none, and R squared if the response does not vary.",
+        )

@@ -1,0 +1,71 @@
+"""The best subsets that a search has met, by number of terms and by rank."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit.stats.arrays import Booleans, Floats
+from steadfit.stats.selection.compilation import entry_point, helper
+
+TIE = 1e-11  # sums of squares this close, relatively, are equal
+
+
+class Podiums(NamedTuple):
+    ss_error: Floats  # (podiums, places): best first, and infinite where a place is vacant
+    members: Booleans  # (podiums, places, terms)
+
+
+class Records(NamedTuple):
+    """Every criterion rises with SSE and with rank, so its optimum holds the record of some rank."""
+
+    by_size: Podiums
+    by_rank: Podiums
+    ceilings: Floats  # for each rank, the least SSE at that rank or below
+
+
+def no_records(n_terms: int, max_terms: int, max_rank: int, n_best: int) -> Records:
+    def vacant(*shape: int) -> Podiums:
+        return Podiums(np.full(shape, np.inf), np.zeros((*shape, n_terms), dtype=bool))
+
+    return Records(vacant(max_terms + 1, n_best), vacant(max_rank + 1, 1), np.full(max_rank + 1, np.inf))
+
+
+@helper
+def may_place(records: Records, size: int, rank: int, ss_error: float) -> bool:
+    """A quick test that spares nearly every subset the call to `submit`."""
+    return bool(ss_error * (1 - TIE) <= max(records.by_size.ss_error[size, -1], records.ceilings[rank]))
+
+
+@entry_point
+def submit(records: Records, members: Booleans, size: int, rank: int, ss_error: float) -> None:
+    _place(records.by_size, size, members, ss_error)
+    _place(records.by_rank, rank, members, ss_error)
+    for higher in range(rank, len(records.ceilings)):
+        records.ceilings[higher] = min(records.ceilings[higher], ss_error)
+
+
+@helper
+def _place(podiums: Podiums, podium: int, members: Booleans, ss_error: float) -> None:
+    scores, holders = podiums.ss_error[podium], podiums.members[podium]
+    for place in range(len(scores) - 1, -1, -1):
+        tied = abs(ss_error - scores[place]) <= TIE * ss_error
+        if not (_comes_first(members, holders[place]) if tied else ss_error < scores[place]):
+            return
+        if place + 1 < len(scores):
+            scores[place + 1] = scores[place]
+            for term in range(len(members)):
+                holders[place + 1, term] = holders[place, term]
+        scores[place] = ss_error
+        for term in range(len(members)):
+            holders[place, term] = members[term]
+
+
+@helper
+def _comes_first(one: Booleans, other: Booleans) -> bool:
+    """Ties go to the fewer terms, then to formula order."""
+    surplus, earlier = 0, False
+    for term in range(len(one) - 1, -1, -1):
+        if one[term] != other[term]:
+            earlier = one[term]
+            surplus += 1 if earlier else -1
+    return surplus < 0 or (surplus == 0 and earlier)
