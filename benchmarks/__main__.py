@@ -4,11 +4,14 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks.comparisons import ols_http
+from benchmarks.comparisons import best_subsets, ols_http
 from benchmarks.report import machine, table
 from benchmarks.timing import Result
 
-FAMILIES: dict[str, Callable[[], Iterator[Result]]] = {"ols-http": ols_http.compare}
+FAMILIES: dict[str, Callable[[], Iterator[Result]]] = {
+    "ols-http": ols_http.compare,
+    "best-subsets": best_subsets.compare,
+}
 
 
 def main() -> None:
