@@ -1,8 +1,10 @@
 """POST /diagnostics"""
 
-from typing import Literal
+from typing import Literal, Self
 
-from steadfit_schemas.base import BooleanColumn, FloatColumn, IntegerColumn, Reply
+from pydantic import Field, model_validator
+
+from steadfit_schemas.base import BooleanColumn, FloatColumn, IntegerColumn, Reply, conflict
 from steadfit_schemas.common import RegressionRequest, Response
 
 
@@ -11,6 +13,14 @@ class DiagnosticsRequest(RegressionRequest):
 
     observations: Literal["all", "flagged", "none"] = "all"
     """Which rows to return: all, those with at least one flag, or none."""
+    include: list[Literal["dfbetas"]] = Field(default_factory=list)
+    """Optional, bulky parts of the reply."""
+
+    @model_validator(mode="after")
+    def _options_apply(self) -> Self:
+        if self.include and self.observations == "none":
+            raise conflict("`include` adds dfbetas for the rows of `observations`, which is none.")
+        return self
 
 
 class Observations(Reply):
@@ -44,6 +54,54 @@ class Observations(Reply):
     """Cook's distance is over 4 / n."""
 
 
+class Collinearity(Reply):
+    """How far the other terms determine one."""
+
+    term: str
+    """The term."""
+    df: int
+    """Its number of columns."""
+    gvif: float | None
+    """Its generalised variance inflation factor; null if it has an aliased column."""
+    std_error_inflation: float | None
+    """GVIF^(1 / (2 df)), which compares across terms. For one column, the square root of its VIF."""
+
+
+class AssumptionTest(Reply):
+    """A test on the weighted residuals, in the order of the rows."""
+
+    name: Literal[
+        "shapiro_wilk",
+        "jarque_bera",
+        "breusch_pagan",
+        "white",
+        "durbin_watson",
+        "breusch_godfrey",
+        "reset",
+        "bonferroni_outlier",
+    ]
+    """Two tests each of normality, constant variance and independence; one of the mean's form; one of outliers."""
+    statistic: float | None
+    """The test's statistic."""
+    p_value: float | None
+    """Small if the assumption fails. Durbin-Watson's is against positive correlation only."""
+    df: int | None = None
+    """The statistic's degrees of freedom; for `reset`, those of its numerator."""
+    not_applicable: str | None = None
+    """Why the test has no result."""
+
+
+class Finding(Reply):
+    """Something that deserves attention."""
+
+    code: str
+    """A stable name, for programs."""
+    message: str
+    """What was found."""
+    remedy: str
+    """What to do about it."""
+
+
 class DiagnosticsResponse(Response):
     """Checks of a linear model."""
 
@@ -53,4 +111,16 @@ class DiagnosticsResponse(Response):
     """The rows dropped for a missing value."""
     press: float | None
     """The weighted sum of squared deleted residuals."""
+    condition_number: float | None
+    """That of the weighted design as given, which depends on the columns' units."""
+    scaled_condition_number: float | None
+    """The same with each column scaled to unit length. Over 30 suggests collinearity."""
+    findings: list[Finding]
+    """What deserves attention; empty if nothing does."""
+    tests: list[AssumptionTest]
+    """Tests of the model's assumptions."""
+    collinearity: list[Collinearity]
+    """One record per term."""
     observations: Observations
+    dfbetas: dict[str, FloatColumn] | None = None
+    """By coefficient, for the rows of `observations`: how far it moves without the row, in standard errors."""

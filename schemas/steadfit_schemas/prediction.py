@@ -1,14 +1,45 @@
 """POST /predict-interval"""
 
-from steadfit_schemas.base import FloatColumn, IntegerColumn, Reply, Table
-from steadfit_schemas.common import RegressionRequest, Response, WithLevel
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from steadfit_schemas.base import (
+    BooleanColumn,
+    ColumnName,
+    FloatColumn,
+    FormulaText,
+    IntegerColumn,
+    Reply,
+    Table,
+    conflict,
+)
+from steadfit_schemas.common import Response, WithLevel
+from steadfit_schemas.portable_model import PortableModel
 
 
-class PredictRequest(WithLevel, RegressionRequest):
-    """A linear model, and the rows to predict."""
+class PredictRequest(WithLevel):
+    """A linear model, as `data` and `formula` or as a stored `model`, and the rows to predict."""
 
+    data: Table = None
+    """The observations to fit."""
+    formula: FormulaText | None = None
+    """The model, as in R."""
+    weights: ColumnName | None = None
+    """A column of precision weights."""
+    model: PortableModel | None = None
+    """What /fit/ols returns with `include` model, in place of the three fields above."""
     new_data: Table
     """The rows to predict. A weighted fit needs its weights column here too."""
+    simultaneous: Literal["none", "bonferroni", "scheffe"] = "none"
+    """Widens the intervals so that `level` holds for all rows at once."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        self.only_if(self.model is None, "without `model`", "data", "formula", "weights")
+        if self.model is None and (self.data is None or self.formula is None):
+            raise conflict("Give `data` and `formula`, or a `model` from /fit/ols.")
+        return self
 
 
 class Predictions(Reply):
@@ -28,6 +59,8 @@ class Predictions(Reply):
     """The lower end of the interval for a new observation."""
     prediction_high: FloatColumn
     """The upper end of the interval for a new observation."""
+    extrapolated: BooleanColumn
+    """A predictor is outside its fitted range, or the row has more leverage than any fitted row."""
 
 
 class PredictResponse(Response):

@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise, product
 
 import numpy as np
 
+from steadfit.data.formula.syntax import column_names
 from steadfit.data.formula.terms import Formula, Term, term_label
 from steadfit.data.formula.variables import Variable, column_of, numbers_of
 from steadfit.data.levels import Level, levels_of, require_exact
@@ -72,6 +73,12 @@ class Coding:
     def n_columns(self) -> int:
         return self.spans[-1].stop if self.spans else int(self.formula.intercept)
 
+    @property
+    def numeric_columns(self) -> list[str]:
+        """The table's columns that terms read as numbers."""
+        numeric = (variable for variable in self.formula.variables if variable.label not in self.levels)
+        return list(dict.fromkeys(name for variable in numeric for name in column_names(variable.expression)))
+
     @cached_property
     def names(self) -> list[str]:
         """The name of each column. Within a term, the first variable varies fastest."""
@@ -95,6 +102,14 @@ class Coding:
         if label in self.polynomials:
             return [f"{label}[{degree + 1}]" for degree in range(variable.degree)]
         return [f"`{label}`" if label == INTERCEPT and self.formula.intercept else label]
+
+
+class CellCoding(Coding):
+    """A column for every cell of every term. Any other coding's columns are combinations of these."""
+
+    @cached_property
+    def contrasts(self) -> list[frozenset[Variable]]:
+        return [frozenset()] * len(self.formula.terms)
 
 
 def learn_coding(formula: Formula, table: Table, *, self_contained: bool = False) -> Coding:

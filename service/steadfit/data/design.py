@@ -117,14 +117,14 @@ def _strips(coding: Coding, table: Table) -> Iterator[_Strip]:
                 cells = own if cells is None else np.where((cells < 0) | (own < 0), -1, cells + len(positions) * own)
                 positions = np.add.outer(stride * np.arange(width), positions).ravel()
             else:
-                numerics.append([(stride * k, c) for k, c in enumerate(_numeric_columns(coding, variable, table))])
+                numerics.append([(stride * k, c) for k, c in enumerate(numeric_columns(coding, variable, table))])
             stride *= width
         for combination in product(*numerics):
             values = reduce(np.multiply, (column for _, column in combination)) if combination else None
             yield _Strip(term_label(term), values, cells, positions + sum(shift for shift, _ in combination))
 
 
-def _numeric_columns(coding: Coding, variable: Variable, table: Table) -> list[Floats]:
+def numeric_columns(coding: Coding, variable: Variable, table: Table) -> list[Floats]:
     values = numbers_of(variable, table)
     basis = coding.polynomials.get(variable.label)
     return [values] if basis is None else polynomials.evaluate(basis, values)

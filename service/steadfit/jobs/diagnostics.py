@@ -4,13 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steadfit.data.formula.terms import read_formula
+from steadfit.data.formula.terms import read_formula, term_label
 from steadfit.data.observations import observe
-from steadfit.errors import quote_some
+from steadfit.errors import Refusal, quote_some
+from steadfit.jobs.findings import findings
 from steadfit.jobs.linear_model import LinearModel, fit_notices, fit_observations
-from steadfit.stats.diagnostics.influence import Influence, influence, press
+from steadfit.limits import limits
+from steadfit.stats.arrays import Booleans, Floats
+from steadfit.stats.diagnostics.assumptions import assumption_tests
+from steadfit.stats.diagnostics.collinearity import condition_numbers, generalised_vifs
+from steadfit.stats.diagnostics.influence import Influence, dfbetas, influence, press
 from steadfit_schemas.common import Notice
-from steadfit_schemas.diagnostics import DiagnosticsRequest, DiagnosticsResponse, Observations
+from steadfit_schemas.diagnostics import (
+    AssumptionTest,
+    Collinearity,
+    DiagnosticsRequest,
+    DiagnosticsResponse,
+    Observations,
+)
 
 
 def diagnose(request: DiagnosticsRequest) -> DiagnosticsResponse:
@@ -23,17 +34,41 @@ def diagnose(request: DiagnosticsRequest) -> DiagnosticsResponse:
         "residual": fit.residuals,
         **vars(measures),
     }
+    shown: Booleans | slice = slice(None)
     if request.observations != "all":
         shown = (measures.outlier | measures.high_leverage | measures.influential) & (request.observations != "none")
-        columns = {name: values[shown] for name, values in columns.items()}
+    tests, collinearity = assumption_tests(fit, measures), _collinearity(model)
+    condition_number, scaled_condition_number = condition_numbers(fit)
     return DiagnosticsResponse(
         warnings=[*fit_notices(model), *_null_notices(model, measures)],
         formula=formula.text,
         n_obs=fit.x.n_rows,
         n_dropped=model.data.n_dropped,
         press=press(fit, measures),
-        observations=Observations(**columns),
+        condition_number=condition_number,
+        scaled_condition_number=scaled_condition_number,
+        findings=list(findings(model, measures, tests, collinearity)),
+        tests=[AssumptionTest.model_validate({"name": name, **vars(test)}) for name, test in tests.items()],
+        collinearity=collinearity,
+        observations=Observations(**{name: values[shown] for name, values in columns.items()}),
+        dfbetas=_dfbetas(model, measures, shown) if request.include else None,
     )
+
+
+def _collinearity(model: LinearModel) -> list[Collinearity]:
+    spans = model.data.coding.spans
+    return [
+        Collinearity(term=term_label(term), df=len(span), gvif=gvif, std_error_inflation=gvif ** (0.5 / len(span)))
+        for term, span, gvif in zip(model.formula.terms, spans, generalised_vifs(model.fit, spans), strict=True)
+    ]
+
+
+def _dfbetas(model: LinearModel, measures: Influence, shown: Booleans | slice) -> dict[str, Floats]:
+    x = model.fit.x
+    # As JSON, a cell takes several times its 8 bytes.
+    if x.n_rows * x.n_columns > limits().max_design_cells // 10:
+        raise Refusal("design_too_large", "There are too many rows times coefficients to `include` dfbetas.", 413)
+    return dict(zip(model.data.coding.names, dfbetas(model.fit, measures)[:, shown], strict=True))
 
 
 def _null_notices(model: LinearModel, measures: Influence) -> Iterator[Notice]:

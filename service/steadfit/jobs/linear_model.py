@@ -1,8 +1,10 @@
 """The linear model of a request: the first step of every job that works on one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from steadfit.data.coding import Coding
+from steadfit.data.design import build_matrix, offset_of
 from steadfit.data.formula.terms import Formula
 from steadfit.data.observations import Observations
 from steadfit.data.response import read_response
@@ -24,6 +26,13 @@ class LinearModel:
 def fit_observations(data: Observations) -> LinearModel:
     y = read_response(data.coding.formula.response, data.table).values
     return LinearModel(data, fit_linear(data.x, y, data.weights, data.offset))
+
+
+def refit(model: LinearModel, coding: Coding) -> LinearModel:
+    """Another model on the same rows."""
+    table = model.data.table
+    x, offset = build_matrix(coding, table, weights=model.data.weights), offset_of(coding.formula, table)
+    return fit_observations(replace(model.data, coding=coding, x=x, offset=offset))
 
 
 def fit_notices(model: LinearModel) -> Iterator[Notice]:

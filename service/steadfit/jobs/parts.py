@@ -14,12 +14,13 @@ from steadfit_schemas.common import Coefficient, Notice
 
 
 def coefficient_records(coding: Coding, table: Coefficients) -> list[Coefficient]:
+    return [Coefficient(term=name, **values) for name, values in zip(coding.names, records(table), strict=True)]
+
+
+def records(table: object) -> Iterator[dict[str, float]]:
+    """The rows of a dataclass whose fields are equally long arrays of floats."""
     columns = vars(table)
-    rows = np.array(list(columns.values())).T.tolist()
-    return [
-        Coefficient(term=name, **dict(zip(columns, row, strict=True)))
-        for name, row in zip(coding.names, rows, strict=True)
-    ]
+    return (dict(zip(columns, row, strict=True)) for row in np.array(list(columns.values())).T.tolist())
 
 
 def row_notices(data: Observations) -> Iterator[Notice]:

@@ -1,6 +1,5 @@
 """POST /predict-interval"""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,36 +11,50 @@ from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.jobs.linear_model import fit_notices, fit_observations
 from steadfit.jobs.parts import count, scatter
+from steadfit.jobs.portable_model import StoredModel, reduce_fit, unpack
 from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.inference import t_quantile
+from steadfit.stats.linear.covariance import classical
 from steadfit.stats.linear.prediction import Predictions as Intervals
-from steadfit.stats.linear.prediction import Predictor, predict
+from steadfit.stats.linear.prediction import predict
 from steadfit_schemas.common import Notice
 from steadfit_schemas.prediction import Predictions, PredictRequest, PredictResponse
 
 
 def predict_interval(request: PredictRequest) -> PredictResponse:
-    formula = read_formula(request.formula, request.data, reserved=[request.weights])
-    model = fit_observations(observe(request.data, formula, request.weights))
-    fit = model.fit
+    stored, notices = _stored_model(request)
+    formula = stored.coding.formula
     new_data = request.new_data.select(formula.predictor_columns)
     complete = new_data.complete_rows()
     rows = new_data.where(complete)
-    weights = _new_weights(request.new_data, request.weights)[complete]
-    result = predict(
-        Predictor(fit.coefficients, fit.factor, math.sqrt(fit.variance), fit.df_residual),
-        build_matrix(model.data.coding, rows, fit.x.centre),
-        offset_of(formula, rows),
-        weights,
-        t_quantile(request.level, fit.df_residual),
-    )
-    columns = {name: scatter(values, complete) for name, values in vars(result).items()}
+    weights = _new_weights(request.new_data, stored.weights)[complete]
+    x = build_matrix(stored.coding, rows, stored.centre)
+    result = predict(stored.predictor, x, offset_of(formula, rows), weights, request.level, request.simultaneous)
+    columns = {name: scatter(values, complete) for name, values in vars(result).items() if name != "extrapolated"}
+    extrapolated = complete.copy()
+    extrapolated[complete] = result.extrapolated | _out_of_range(stored, rows)
     return PredictResponse(
-        warnings=[*fit_notices(model), *_null_notices(rows, complete, result, weights)],
+        warnings=[*notices, *_null_notices(rows, complete, result, weights)],
         formula=formula.text,
         response=formula.response.label,
-        predictions=Predictions(row=new_data.row_numbers(), **columns),
+        predictions=Predictions(row=new_data.row_numbers(), extrapolated=extrapolated, **columns),
     )
+
+
+def _stored_model(request: PredictRequest) -> tuple[StoredModel, list[Notice]]:
+    if request.model is not None:
+        saturated = Notice(code="saturated_model", message="The model has no residual variance, so intervals are null.")
+        return unpack(request.model), [] if request.model.df else [saturated]
+    formula = read_formula(str(request.formula), request.data, reserved=[request.weights])
+    model = fit_observations(observe(request.data, formula, request.weights))
+    return reduce_fit(model, classical(model.fit), request.weights), list(fit_notices(model))
+
+
+def _out_of_range(stored: StoredModel, rows: Table) -> Booleans:
+    outside = np.zeros(rows.n_rows, dtype=bool)
+    for name, (low, high) in stored.ranges.items():
+        values = rows.numbers(name)
+        outside |= (values < low) | (values > high)
+    return outside
 
 
 def _new_weights(new_data: Table, name: str | None) -> Floats:

@@ -27,6 +27,14 @@ def divide(numerator: float, denominator: float) -> float:
     return float(numerator / denominator) if denominator else np.nan
 
 
+def matrix_root(symmetric: Floats) -> Floats:
+    """A matrix L with L L' equal to a positive semidefinite one, which may be singular."""
+    values, vectors = np.linalg.eigh(symmetric)
+    # Eigenvalues at the level of rounding are zero, and their roots would not look it.
+    root: Floats = vectors * np.sqrt(np.where(values > len(values) * EPSILON * values.max(initial=0.0), values, 0.0))
+    return root
+
+
 def row_squares(values: Floats) -> Floats:
     """The sum of squares of each row."""
     squares: Floats = np.einsum("ij,ij->i", values, values)

@@ -33,6 +33,10 @@ def t_quantile(level: float, df: float) -> float:
     return float(-special.stdtrit(df, (1 - level) / 2))
 
 
+def f_quantile(level: float, df1: int, df2: int) -> float:
+    return float(special.fdtri(df1, df2, level))
+
+
 def coefficient_table(
     estimate: Floats, covariance_root: Floats, kept: Booleans, df: float, level: float
 ) -> Coefficients:

@@ -113,6 +113,10 @@ def triangularise(work: Floats, floors: Floats) -> Booleans:
     return kept
 
 
+def factor_of(triangle: Floats, kept: Booleans, floors: Floats) -> Factor:
+    return Factor(triangle, kept, _spread_rows(invert_triangle(triangle[:, kept]), kept), floors)
+
+
 def invert_triangle(triangle: Floats) -> Floats:
     """The inverse of an upper triangular matrix, which may be empty."""
     inverse: Floats = lapack.dtrtri(triangle)[0] if len(triangle) else triangle
@@ -162,11 +166,10 @@ def _solve_by_qr(x: Matrix, y: Floats, weights: Floats | None, allowed: Booleans
     floors = _alias_floors(x, work[:, :-1], weights)
     kept = triangularise(work, floors if allowed is None else np.where(allowed, floors, np.inf))
     triangle, effects = work[: kept.sum(), :-1], work[: kept.sum(), -1]
-    root = _spread_rows(invert_triangle(triangle[:, kept]), kept)
     coefficients = np.zeros(x.n_columns)
     if kept.any():
         coefficients[kept] = lapack.dtrtrs(triangle[:, kept], effects)[0]
-    return Solution(coefficients, Factor(triangle, kept, root, floors), by_cholesky=False)
+    return Solution(coefficients, factor_of(triangle, kept, floors), by_cholesky=False)
 
 
 def _alias_floors(x: Matrix, triangle: Floats, weights: Floats | None) -> Floats:

@@ -1,5 +1,6 @@
 """The design matrix, stored so that large offsets cost no digits and many levels cost no memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +41,21 @@ class Matrix:
     def take(self, rows: slice | Integers) -> "Matrix":
         return replace(self, dense=self.dense[rows], coded=None if self.coded is None else self.coded[rows])
 
+    def with_columns(self, columns: Sequence[Floats]) -> "Matrix":
+        """This matrix with more dense columns at its end."""
+        dense = np.vstack([self.dense.T, *columns]).T
+        dense_at = np.append(self.dense_at, self.n_columns + np.arange(len(columns)))
+        return replace(self, dense=dense, dense_at=dense_at, centre=np.append(self.centre, np.zeros(len(columns))))
+
+    def scale_rows(self, factors: Floats) -> "Matrix":
+        coded = None if self.coded is None else sparse.diags_array(factors) @ self.coded
+        return replace(self, dense=self.dense * factors[:, np.newaxis], coded=coded)
+
+    def differences(self) -> "Matrix":
+        """Each row less the one before it."""
+        coded = None if self.coded is None else self.coded[1:] - self.coded[:-1]
+        return replace(self, dense=np.diff(self.dense, axis=0), coded=coded)
+
     def to_array(self) -> Floats:
         """The values as one array. For blocks of rows, since it spells out the sparse columns."""
         if self.coded is None:
@@ -78,6 +94,15 @@ class Matrix:
         gram[np.ix_(self.coded_at, self.dense_at)] = cross
         gram[np.ix_(self.dense_at, self.coded_at)] = cross.T
         gram[np.ix_(self.coded_at, self.coded_at)] = (weighted @ self.coded).toarray()
+        return gram
+
+    def gram_in(self, root: Floats, weights: Floats | None = None) -> Floats:
+        """root' X'WX root."""
+        if self.coded is not None:  # indicators are well conditioned, and too many to spell out
+            return root.T @ self.gram(weights) @ root
+        gram = np.zeros((root.shape[1], root.shape[1]))
+        for rows in blocks(*self.dense.shape):
+            gram += _dense_gram(self.dense[rows] @ root, None if weights is None else weights[rows])
         return gram
 
     def quadratic_forms(self, root: Floats) -> Floats:

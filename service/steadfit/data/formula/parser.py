@@ -21,8 +21,9 @@ from steadfit.errors import Refusal, quote
 MAX_NESTING = 100
 PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 5}
 SIGN_PRECEDENCE = 4
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 TOKEN = re.compile(
-    rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
+    rf"""(?P<number>{NUMBER})
     |(?P<name>{PLAIN_NAME})
     |(?P<quoted>`(?:[^`\\]|\\.)*`)
     |(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
@@ -59,11 +60,11 @@ def parse_expression(text: str, field: str) -> Node:
 class Parser:
     """Precedence climbing over a list of tokens."""
 
-    def __init__(self, text: str, field: str) -> None:
+    def __init__(self, text: str, field: str, token: re.Pattern[str] = TOKEN) -> None:
         self.field = field
         self.tokens = [
             Token(str(found.lastgroup), "^" if found[0] == "**" else found[0], found.start())
-            for found in TOKEN.finditer(text)
+            for found in token.finditer(text)
         ]
         self.tokens += [Token("end", "", len(text))] * 2
         self.at = 0

@@ -56,6 +56,16 @@ def press(fit: LinearFit, measures: Influence) -> float:
     return float(np.sum(measures.deleted_residual**2 * (1.0 if fit.weights is None else fit.weights)))
 
 
+def dfbetas(fit: LinearFit, measures: Influence) -> Floats:
+    """(p, n): how far each coefficient moves without each row, in standard errors. NaN where aliased."""
+    root = fit.x.uncentre(fit.factor.root)
+    per_row = measures.studentized_residual * np.sqrt(
+        (1.0 if fit.weights is None else fit.weights) / (1 - measures.leverage)
+    )
+    unit_rows = root / np.linalg.norm(root, axis=1, keepdims=True)
+    return fit.x.dot(fit.factor.root @ unit_rows.T).T * per_row
+
+
 def _variance_ratio(fit: LinearFit, standardized: Floats, complement: Floats) -> Floats:
     """The variance without each row, over the variance with it. It is zero where the other rows fit exactly."""
     df = fit.df_residual

@@ -37,6 +37,15 @@ class LinearFit:
     def weighted_residuals(self) -> Floats:
         return self.residuals if self.weights is None else self.residuals * np.sqrt(self.weights)
 
+    @property
+    def effects(self) -> Floats:
+        """(rank,): the fitted values, in an orthonormal basis that takes in one column at a time."""
+        return self.factor.triangle @ self.coefficients
+
+    def coordinates(self, values: Floats) -> Floats:
+        """The projection of n values on the model, in that basis."""
+        return self.x.transpose_dot(values if self.weights is None else values * self.weights) @ self.factor.root
+
     def leverage(self) -> Floats:
         """The diagonal of the hat matrix."""
         return leverage(self.x, self.factor, self.weights, drift=0.0)

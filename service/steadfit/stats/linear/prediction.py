@@ -1,14 +1,18 @@
 """Predictions of a linear model with their intervals. R: `predict.lm`."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from steadfit.stats.arrays import Booleans, Floats, blocks
+from steadfit.stats.inference import f_quantile, t_quantile
 from steadfit.stats.least_squares import Factor
+from steadfit.stats.linear.covariance import Covariance
 from steadfit.stats.matrix import Matrix
 
 ESTIMABLE_TOLERANCE = 1e-7
+Simultaneous = Literal["none", "bonferroni", "scheffe"]
 
 
 @dataclass(frozen=True)
@@ -17,8 +21,8 @@ class Predictor:
 
     coefficients: Floats  # (p,)
     factor: Factor
-    sigma: float
-    df_residual: int
+    covariance: Covariance
+    max_variance_ratio: float  # the largest x'(X'WX)^-1 x among the fitted rows
 
 
 @dataclass(frozen=True)
@@ -29,25 +33,39 @@ class Predictions:
     mean_high: Floats
     prediction_low: Floats
     prediction_high: Floats
+    extrapolated: Booleans  # further from the centre than any fitted row, in the metric of leverage
 
 
 def predict(
-    model: Predictor, x: Matrix, offset: Floats | float, weights: Floats | float, multiplier: float
+    model: Predictor, x: Matrix, offset: Floats | float, weights: Floats, level: float, simultaneous: Simultaneous
 ) -> Predictions:
-    """Intervals of `multiplier` standard errors, for the mean and for one new observation."""
-    fitted = np.where(estimable(model.factor, x), x.dot(model.coefficients) + offset, np.nan)
-    variance_ratio = np.where(np.isnan(fitted), np.nan, x.quadratic_forms(model.factor.root))
-    std_error = model.sigma * np.sqrt(variance_ratio)
-    mean_margin = multiplier * std_error
-    new_margin = multiplier * model.sigma * np.sqrt(variance_ratio + 1 / weights)
-    return Predictions(
-        fitted,
-        std_error,
-        fitted - mean_margin,
-        fitted + mean_margin,
-        fitted - new_margin,
-        fitted + new_margin,
+    """Intervals for the mean and for one new observation."""
+    factor, covariance = model.factor, model.covariance
+    determined = estimable(factor, x)
+    fitted = np.where(determined, x.dot(model.coefficients) + offset, np.nan)
+    ratio = x.quadratic_forms(factor.root)
+    variance = (
+        ratio * covariance.sigma**2
+        if covariance.sandwich is None
+        else x.quadratic_forms(covariance.root_of(factor.root))
     )
+    std_error = np.where(determined, np.sqrt(variance), np.nan)
+    for_mean, for_new = _multipliers(model, max(int(determined.sum()), 1), level, simultaneous)
+    mean_margin = for_mean * std_error
+    new_margin = for_new * np.hypot(std_error, covariance.sigma / np.sqrt(weights))
+    extrapolated = ~determined | (ratio > model.max_variance_ratio * (1 + ESTIMABLE_TOLERANCE))
+    bounds = (fitted - mean_margin, fitted + mean_margin, fitted - new_margin, fitted + new_margin)
+    return Predictions(fitted, std_error, *bounds, extrapolated)
+
+
+def _multipliers(model: Predictor, n_rows: int, level: float, simultaneous: Simultaneous) -> tuple[float, float]:
+    df = model.covariance.df
+    if simultaneous == "scheffe":
+        # The means span no more dimensions than the model has. Each new observation adds one of its own.
+        rank = max(model.factor.rank, 1)
+        return (rank * f_quantile(level, rank, df)) ** 0.5, (n_rows * f_quantile(level, n_rows, df)) ** 0.5
+    multiplier = t_quantile(1 - (1 - level) / n_rows if simultaneous == "bonferroni" else level, df)
+    return multiplier, multiplier
 
 
 def estimable(factor: Factor, x: Matrix) -> Booleans:

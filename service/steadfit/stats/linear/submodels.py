@@ -41,8 +41,7 @@ class Submodel:
 
 
 def submodel(fit: LinearFit, spans: Sequence[range], terms: Iterable[int]) -> Submodel:
-    triangle = fit.factor.triangle
-    work = np.column_stack([triangle, triangle @ fit.coefficients])
+    work = np.column_stack([fit.factor.triangle, fit.effects])
     return _rotate(fit, spans, tuple(terms), work, settled=np.zeros(0, dtype=bool))
 
 

@@ -1,0 +1,60 @@
+"""The fitted model that /fit/ols returns and /predict-interval takes. Callers store it: never change a version."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from steadfit_schemas.base import ColumnName, FormulaText, Request
+
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Size = Annotated[float, Field(ge=0)]
+
+
+class ModelPolynomials(Request):
+    """The recurrence of one `poly` term."""
+
+    shifts: list[float]
+    """One per degree."""
+    norms: list[Annotated[float, Field(gt=0)]]
+    """One more than there are degrees."""
+
+
+class PortableModel(Request):
+    """All that predictions need, and no row of data. Store it whole; its parts are not for reading or editing."""
+
+    format_version: Literal[1]
+    """The version of this layout. Every later release reads it."""
+    response: FormulaText
+    """The formula's left side."""
+    intercept: bool
+    """Whether the first column is the intercept."""
+    terms: list[Annotated[list[FormulaText], Field(min_length=1)]] = Field(max_length=2000)
+    """The variables of each term."""
+    offsets: list[FormulaText] = Field(max_length=2000)
+    """The formula's offsets."""
+    weights: ColumnName | None = None
+    """The column of weights, if the fit had one."""
+    levels: dict[str, Annotated[list[str], Field(min_length=1)]]
+    """Each factor's levels, the baseline first."""
+    polynomials: dict[str, ModelPolynomials]
+    """The basis of each `poly` term."""
+    ranges: dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]]
+    """The least and the greatest fitted value of each numeric column."""
+    centre: list[float]
+    """What is subtracted from each column of the design."""
+    centred_coefficients: list[float]
+    """The coefficients of the centred columns; zero where aliased."""
+    aliased: list[bool]
+    """Which columns earlier ones determine."""
+    alias_floors: list[Size]
+    """The tolerance by which each column was judged."""
+    triangle: list[list[float]]
+    """The triangular factor of the centred, weighted design: a row for each column that is not aliased."""
+    max_variance_ratio: Size
+    """The largest leverage over weight among the fitted rows."""
+    sigma: Size | None = None
+    """The residual standard error, unless the model was saturated."""
+    df: Count
+    """The degrees of freedom of its intervals."""
+    sandwich: list[list[float]] | None = None
+    """With a robust covariance, a root of that of `triangle` times the coefficients."""

@@ -1,0 +1,42 @@
+"""How nearly the columns depend on each other. R: `car::vif`, `kappa`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from steadfit.stats.arrays import Floats
+from steadfit.stats.linear.fit import LinearFit
+
+
+def generalised_vifs(fit: LinearFit, spans: Sequence[range]) -> list[float]:
+    """Fox and Monette's inflation of each term's confidence region; NaN for a term with an aliased column.
+
+    It is det(G) det(H) over the term's columns, where G is the centred X'WX and H its inverse.
+    """
+    centred, root = fit.factor.triangle[int(fit.x.intercept) :], fit.factor.root
+    return [
+        float(np.exp(_log_volume(centred[:, span]) + _log_volume(root[span].T)) ** 2)
+        if fit.factor.kept[span].all()
+        else np.nan
+        for span in spans
+    ]
+
+
+def condition_numbers(fit: LinearFit) -> tuple[float, float]:
+    """Of the weighted columns that are not aliased: as given, and scaled to unit length as Belsley advises."""
+    if not fit.factor.rank:
+        return np.nan, np.nan
+    triangle, kept = fit.factor.triangle, fit.factor.kept
+    as_given = (triangle + np.outer(triangle[:, 0], fit.x.centre))[:, kept]
+    inverse, norms = fit.x.uncentre(fit.factor.root)[kept], np.linalg.norm(as_given, axis=0)
+    # Two largest singular values, since a smallest one is lost to rounding just when it matters.
+    return _norm(as_given) * _norm(inverse), _norm(as_given / norms) * _norm(inverse * norms[:, np.newaxis])
+
+
+def _norm(matrix: Floats) -> float:
+    return float(np.linalg.norm(matrix, 2))
+
+
+def _log_volume(columns: Floats) -> float:
+    sides = np.linalg.norm(columns) if columns.shape[1] == 1 else np.linalg.qr(columns).R.diagonal()
+    return float(np.log(np.abs(sides)).sum())

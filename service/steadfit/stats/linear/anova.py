@@ -1,0 +1,89 @@
+"""Analysis of variance of types 1, 2 and 3, from the fit's triangular factor. R: `anova`, `car::Anova`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit.stats.arrays import Floats
+from steadfit.stats.inference import FTest, f_test
+from steadfit.stats.least_squares import triangularise
+from steadfit.stats.linear.covariance import Covariance, wald
+from steadfit.stats.linear.fit import LinearFit, fit_linear
+
+NESTED_SHARE = 1e-12  # of a sum of squares
+
+
+@dataclass(frozen=True)
+class TermTest:
+    sum_sq: float
+    test: FTest
+
+
+def sequential(fit: LinearFit, spans: Sequence[range]) -> list[TermTest]:
+    """Type 1: each term after those before it."""
+    effects = np.zeros(fit.x.n_columns)
+    effects[fit.factor.kept] = fit.effects
+    sums = [(float(effects[span] @ effects[span]), int(fit.factor.kept[span].sum())) for span in spans]
+    return [TermTest(sum_sq, f_test(sum_sq, df, fit.variance, fit.df_residual)) for sum_sq, df in sums]
+
+
+def hierarchical(
+    fit: LinearFit, spans: Sequence[range], margins: Sequence[frozenset[int]], covariance: Covariance
+) -> list[TermTest]:
+    """Type 2: each term after all that do not contain it."""
+    tests = []
+    for term, span in enumerate(spans):
+        relatives = [column for other, held in enumerate(margins) if term in held for column in spans[other]]
+        order = np.append(np.delete(np.arange(fit.x.n_columns), [*span, *relatives]), span)
+        tests.append(_last(fit.effects, fit.factor.triangle[:, order], fit.factor.floors[order], len(span), covariance))
+    return tests
+
+
+def marginal(
+    fit: LinearFit, spans: Sequence[range], contrasts: Sequence[Floats], covariance: Covariance
+) -> list[TermTest]:
+    """Type 3: each term after all others. `fit` has a column per cell, and `contrasts` code them to sum to zero."""
+    triangle, first = fit.factor.triangle, int(fit.x.intercept)
+    pairs = list(zip(spans, contrasts, strict=True))
+    columns = np.column_stack([triangle[:, :first], *(triangle[:, span] @ coding for span, coding in pairs)])
+    floors = np.concatenate([fit.factor.floors[:first], *(fit.factor.floors[s] @ np.abs(c) for s, c in pairs)])
+    widths = [coding.shape[1] for coding in contrasts]
+    owners = np.repeat(np.arange(-1, len(spans)), [first, *widths])
+    orders = (np.argsort(owners == term, kind="stable") for term in range(len(spans)))
+    return [
+        _last(fit.effects, columns[:, order], floors[order], width, covariance)
+        for order, width in zip(orders, widths, strict=True)
+    ]
+
+
+def is_nested(full: LinearFit, reduced: LinearFit) -> bool:
+    """Whether the full model can fit whatever the reduced one can. One generic mix of its columns shows that."""
+    mix = reduced.x.dot(reduced.factor.root @ np.random.default_rng(0).uniform(1, 2, reduced.factor.rank))
+    offset_gap = full.y - reduced.y
+    probes = [fit_linear(full.x, values, full.weights) for values in (mix, offset_gap)]
+    return all(probe.ss_error <= NESTED_SHARE * probe.ss_regression + probe.ss_noise for probe in probes)
+
+
+def against_reduced(full: LinearFit, reduced: LinearFit, covariance: Covariance) -> FTest:
+    """The test of a nested model, whatever its coding or offset. R: `anova(reduced, full)`."""
+    rank, width = full.factor.rank, reduced.factor.rank
+    columns = np.eye(rank, width + rank, width)
+    for position, axis in enumerate(reduced.factor.root.T):
+        columns[:, position] = full.coordinates(reduced.x.dot(axis))
+    floors = np.full(width + rank, NESTED_SHARE**0.5)
+    return _last(full.coordinates(reduced.residuals), columns, floors, rank, covariance).test
+
+
+def _last(effects: Floats, columns: Floats, floors: Floats, width: int, covariance: Covariance) -> TermTest:
+    """The test of what the last `width` of `columns` add to the others, all in the coordinates of the effects."""
+    # Only a sandwich depends on the directions themselves, so only then is the rotation recorded.
+    rotation = np.eye(len(effects), 0 if covariance.sandwich is None else len(effects))
+    work = np.column_stack([columns, effects, rotation])
+    kept = triangularise(work, floors)
+    df = int(kept[len(kept) - width :].sum())
+    left = work[kept.sum() - df :, len(floors) :]
+    # Under a sandwich, the effects beyond the term are correlated with its own. As in car, it is tested given them.
+    given = 0 if covariance.sandwich is None else len(left) - df
+    tested = left[: df + given]
+    return TermTest(float(left[:df, 0] @ left[:df, 0]), wald(tested[:, 0], tested[:, 1:], covariance, given))

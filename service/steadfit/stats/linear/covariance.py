@@ -1,0 +1,85 @@
+"""The coefficients' covariance, classical or sandwich, and Wald tests under it. R: `sandwich`.
+
+Everything here works on the *effects*, R b: the coefficients in the coordinates where X'WX is the
+identity. There the classical covariance is sigma^2 I, and collinearity costs no digits.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from steadfit.stats.arrays import Floats, Integers, matrix_root
+from steadfit.stats.inference import FTest, f_test
+from steadfit.stats.least_squares import invert_triangle
+from steadfit.stats.linear.fit import LinearFit
+
+Sandwich = Literal["HC0", "HC1", "HC2", "HC3"]
+# The root of a sandwich is good to half the digits, so below this share a direction has no variance.
+SINGULAR = 1e-7
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The effects' covariance is sigma^2 I, or sandwich sandwich' if there is one."""
+
+    sigma: float
+    df: int
+    sandwich: Floats | None = None  # (rank, rank)
+
+    def root_of(self, combinations: Floats) -> Floats:
+        """A root of the covariance of these combinations (rows) of the effects."""
+        return combinations * self.sigma if self.sandwich is None else combinations @ self.sandwich
+
+
+def classical(fit: LinearFit) -> Covariance:
+    return Covariance(math.sqrt(fit.variance), fit.df_residual)
+
+
+def heteroscedastic(fit: LinearFit, kind: Sandwich, leverage: Floats | None) -> Covariance:
+    """R: `vcovHC`. HC2 and HC3 need the `leverage`, which must be below 1."""
+    scores = _scores(fit) ** 2
+    if leverage is not None:
+        scores /= (1 - leverage) ** (1 if kind == "HC2" else 2)
+    if kind == "HC1":
+        scores *= fit.x.n_rows / fit.df_residual
+    return _sandwich(fit, fit.x.gram_in(fit.factor.root, scores), fit.df_residual)
+
+
+def clustered(fit: LinearFit, clusters: Integers, n_clusters: int) -> Covariance:
+    """R: `vcovCL` with type HC1, and t tests on one fewer degrees of freedom than there are clusters."""
+    sums = fit.x.group_sums(clusters, n_clusters, _scores(fit)) @ fit.factor.root
+    correction = n_clusters / (n_clusters - 1) * (fit.x.n_rows - 1) / fit.df_residual
+    return _sandwich(fit, correction * (sums.T @ sums), n_clusters - 1)
+
+
+def wald(departures: Floats, directions: Floats, covariance: Covariance, given: int = 0) -> FTest:
+    """The test that `departures`, the effects along orthonormal `directions` (rows), have mean zero.
+
+    The last `given` of them are not tested but conditioned on.
+    """
+    count = len(departures) - given
+    if covariance.sandwich is None or not count:
+        return f_test(float(departures[:count] @ departures[:count]), count, covariance.sigma**2, covariance.df)
+    upper = np.linalg.qr(covariance.root_of(directions[::-1]).T).R
+    if not np.abs(upper.diagonal()).min() > SINGULAR * np.linalg.norm(covariance.sandwich):
+        return FTest(math.nan, count, covariance.df, math.nan)
+    scores = (departures[::-1] @ invert_triangle(upper))[given:]
+    return f_test(float(scores @ scores), count, 1.0, covariance.df)
+
+
+def overall_test(fit: LinearFit, covariance: Covariance) -> FTest:
+    """That every coefficient but the intercept is zero."""
+    first = int(fit.x.intercept)
+    if covariance.sandwich is None:
+        return f_test(fit.ss_regression, fit.factor.rank - first, fit.variance, fit.df_residual)
+    return wald(fit.effects[first:], np.eye(fit.factor.rank)[first:], covariance)
+
+
+def _scores(fit: LinearFit) -> Floats:
+    return fit.residuals if fit.weights is None else fit.residuals * fit.weights
+
+
+def _sandwich(fit: LinearFit, middle: Floats, df: int) -> Covariance:
+    return Covariance(math.sqrt(fit.variance), df, matrix_root(middle))
