@@ -34,3 +34,13 @@ SIMULATE = {
     "replicates": 20,
     "seed": 1,
 }
+SMALL_AREA = {
+    "sample": SAMPLED_FIRMS,
+    "population_totals": FIRM_TOTALS,
+    "count": "firms",
+    "formula": "turnover ~ staff",
+    "domain": "region",
+    "method": "chambers",
+    "replicates": 50,
+    "seed": 1,
+}

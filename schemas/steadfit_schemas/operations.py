@@ -14,6 +14,7 @@ from steadfit_schemas.prediction import PredictRequest, PredictResponse
 from steadfit_schemas.robust_total import RobustTotalRequest, RobustTotalResponse
 from steadfit_schemas.selection import SelectRequest, SelectResponse
 from steadfit_schemas.simulation import SimulateRequest, SimulateResponse
+from steadfit_schemas.small_area import SmallAreaRequest, SmallAreaResponse
 from steadfit_schemas.smoothing import SmoothRequest, SmoothResponse
 
 
@@ -98,6 +99,16 @@ OPERATIONS = {
             RobustTotalRequest,
             RobustTotalResponse,
             examples.ROBUST_TOTAL,
+        ),
+        Operation(
+            "small_area",
+            "/small-area",
+            "surveys",
+            "Estimate the totals of small areas under a mixed model",
+            SmallAreaRequest,
+            SmallAreaResponse,
+            examples.SMALL_AREA,
+            streams=True,
         ),
         Operation(
             "simulate",

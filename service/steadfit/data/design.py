@@ -48,7 +48,7 @@ def build_matrix(coding: Coding, table: Table, centre: Floats | None = None, wei
         if len(span) > MAX_DENSE_CELLS * math.prod(variable.degree for variable in term):
             is_dense[span.start : span.stop] = False
     dense_at, coded_at = is_dense.nonzero()[0], (~is_dense).nonzero()[0]
-    _check_size(n, len(dense_at), table)
+    check_size(n, len(dense_at), table)
     dense = np.empty((n, len(dense_at)), order="F")
     slots = np.where(is_dense, is_dense.cumsum(), (~is_dense).cumsum()) - 1
     intercept, fitting = coding.formula.intercept, centre is None
@@ -163,7 +163,7 @@ def _check_width(coding: Coding) -> None:
         )
 
 
-def _check_size(n_rows: int, n_dense: int, table: Table) -> None:
+def check_size(n_rows: int, n_dense: int, table: Table) -> None:
     if n_rows * n_dense > limits().max_design_cells:
         raise Refusal(
             "design_too_large",

@@ -11,11 +11,12 @@ from steadfit.jobs.prediction import predict_interval
 from steadfit.jobs.robust_total import robust_total
 from steadfit.jobs.selection import select_terms
 from steadfit.jobs.simulation import simulate
+from steadfit.jobs.small_area import small_area
 from steadfit.jobs.smoothing import smooth
 from steadfit_schemas.common import Response
 
 # Each is named after its operation's id.
 JOBS: dict[str, Callable[[Any], Response | Plan[Any]]] = {
     job.__name__: job
-    for job in (fit_ols, diagnose, select_terms, predict_interval, smooth, fit_glm, robust_total, simulate)
+    for job in (fit_ols, diagnose, select_terms, predict_interval, smooth, fit_glm, robust_total, small_area, simulate)
 }

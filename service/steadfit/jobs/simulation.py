@@ -14,7 +14,7 @@ from steadfit.jobs.parts import count
 from steadfit.jobs.plan import Plan, check_replicates
 from steadfit.jobs.robust_total import method_of
 from steadfit.stats.arrays import Integers
-from steadfit.stats.least_squares import solve
+from steadfit.stats.least_squares import factorise
 from steadfit.stats.replication import Replication, replicate
 from steadfit.stats.survey import simulation
 from steadfit.stats.survey.simulation import Draws, Study
@@ -38,7 +38,7 @@ def simulate(request: SimulateRequest) -> Plan[Draws]:
     rows_by_stratum = np.split(np.argsort(strata[modelled], kind="stable"), members[open_strata].cumsum()[:-1])
     study = Study(
         population=model,
-        rank=solve(model.x, model.y).factor.rank,
+        rank=factorise(model.x).rank,
         strata=list(zip(rows_by_stratum, sizes[open_strata].tolist(), strict=True)),
         take_all_total=float(population.response.values[~modelled].sum()),
         methods=[method_of(name, request) for name in dict.fromkeys(request.methods) if name != "blup"],

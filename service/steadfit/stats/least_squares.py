@@ -70,6 +70,11 @@ def solve(x: Matrix, y: Floats, weights: Floats | None = None, allowed: Booleans
     return Solution(factor.solve(x.transpose_dot(_weighted(y, weights))), factor, by_cholesky=True)
 
 
+def factorise(x: Matrix, allowed: Booleans | None = None) -> Factor:
+    """The factor of X'X, for when there is nothing to solve."""
+    return solve(x, np.zeros(x.n_rows), allowed=allowed).factor
+
+
 def solve_refined(x: Matrix, y: Floats, weights: Floats | None = None) -> tuple[Solution, Floats]:
     """The solution to full accuracy, and its residuals."""
     level = float(np.average(y, weights=weights)) if x.intercept else 0.0

@@ -17,8 +17,9 @@ from steadfit.workers.interface import Outcome
 SMALL_MESSAGE = 1 << 16
 
 
-def serve(connection: socket.socket) -> None:
-    warm_up()
+def serve(connection: socket.socket, slot: int) -> None:
+    # On a first start, workers that compile from opposite ends find the other half in the cache.
+    warm_up(backwards=slot % 2 == 1)
     gc.freeze()  # collections then skip the libraries' objects
     _send(connection, Outcome())
     with connection.makefile("rb") as incoming:
@@ -44,4 +45,4 @@ def _send(connection: socket.socket, outcome: Outcome) -> None:
 
 if __name__ == "__main__":
     with socket.socket(fileno=int(sys.argv[1])) as inherited, suppress(ConnectionError):
-        serve(inherited)
+        serve(inherited, int(sys.argv[2]))

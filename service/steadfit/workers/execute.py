@@ -41,9 +41,9 @@ def execute(task: Task, payload: memoryview) -> Outcome:
         return Outcome(refusal=Refusal("internal_error", "This is a fault in Steadfit. Please report it.", 500))
 
 
-def warm_up() -> None:
+def warm_up(*, backwards: bool = False) -> None:
     """Run every example, so that compiled code and lazy imports are loaded before a caller waits on them."""
-    for operation in OPERATIONS.values():
+    for operation in list(OPERATIONS.values())[:: -1 if backwards else 1]:
         _start(Task(operation.id, Limits()), memoryview(orjson.dumps(operation.example)))
 
 

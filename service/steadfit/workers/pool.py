@@ -62,8 +62,8 @@ class ProcessPool:
 
     async def serve(self) -> None:
         async with asyncio.TaskGroup() as slots:
-            for _ in range(self._n_workers):
-                slots.create_task(self._keep_one_running())
+            for slot in range(self._n_workers):
+                slots.create_task(self._keep_one_running(slot))
 
     async def run(self, task: Task, payload: Sequence[bytes]) -> Outcome:
         worker = await self._idle.get()
@@ -88,16 +88,16 @@ class ProcessPool:
         self._idle.put_nowait(worker)
         return outcome
 
-    async def _keep_one_running(self) -> None:
+    async def _keep_one_running(self, slot: int) -> None:
         while True:
             try:
-                await self._run_one()
+                await self._run_one(slot)
             except (OSError, asyncio.IncompleteReadError):
                 logger.exception("A worker failed to start")
                 await asyncio.sleep(RESPAWN_DELAY_SECONDS)
 
-    async def _run_one(self) -> None:
-        worker = await _spawn()
+    async def _run_one(self, slot: int) -> None:
+        worker = await _spawn(slot)
         try:
             await worker.receive()  # it speaks first, once it is warm
             self._live.add(worker)
@@ -109,13 +109,13 @@ class ProcessPool:
             await worker.process.wait()
 
 
-async def _spawn() -> _Worker:
+async def _spawn(slot: int) -> _Worker:
     ours, theirs = socket.socketpair()
     with theirs:
         for end in (ours, theirs):
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BUFFER_BYTES)
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "steadfit.workers.child", str(theirs.fileno())),
+            *(sys.executable, "-P", "-m", "steadfit.workers.child", str(theirs.fileno()), str(slot)),
             stdin=asyncio.subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
             env=os.environ | ONE_THREAD,

@@ -1,0 +1,194 @@
+"""POST /small-area"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from steadfit.data.levels import Level, level_at
+from steadfit.data.population.sample import Roles, Sample, read_sample
+from steadfit.data.population.unsampled import Unsampled, read_unsampled
+from steadfit.errors import Refusal
+from steadfit.jobs.area_model import AreaModel, fit_areas
+from steadfit.jobs.glm_parts import convergence_record, family_and_link, separation_notices
+from steadfit.jobs.parts import alias_notices, coefficient_records
+from steadfit.jobs.plan import Plan, check_replicates
+from steadfit.jobs.survey_notices import frame_notices
+from steadfit.stats.arrays import Floats, matrix_root
+from steadfit.stats.glm.families import POISSON
+from steadfit.stats.inference import coefficient_table
+from steadfit.stats.mixed.areas import MixedFit
+from steadfit.stats.mixed.linear import LinearPredictor
+from steadfit.stats.mixed.nested_error import analytic_mse
+from steadfit.stats.mixed.predictor import Predictor, SquaredErrors, bootstrap
+from steadfit.stats.replication import Replication, replicate
+from steadfit.stats.survey.estimate import estimate, possible_range, reconcile
+from steadfit_schemas.common import Notice
+from steadfit_schemas.small_area import (
+    AreaBiases,
+    AreaEstimate,
+    BiasSource,
+    Bootstrap,
+    SmallAreaRequest,
+    SmallAreaResponse,
+    VarianceComponents,
+)
+from steadfit_schemas.survey import Estimate
+
+OVERDISPERSED = 1.5
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A response that lacks only its errors. Per area it holds arrays, which travel between workers cheaply."""
+
+    response: SmallAreaResponse  # without `domains`
+    labels: tuple[Level, ...]
+    sizes: Floats  # (d, 2): sampled units, and all units
+    totals: Floats  # (d, 3): plain, by the method, and benchmarked
+    bounds: Floats  # (d, 2)
+    effects: Floats
+    biases: Floats  # (d, 2)
+    sources: list[tuple[int, Level | None, Level]]  # row, id and area of the unit behind each bias
+    level: float
+
+
+def small_area(request: SmallAreaRequest) -> SmallAreaResponse | Plan[SquaredErrors]:
+    check_replicates(request.replicates)
+    roles = Roles(request.id, request.domain, request.count)
+    sample = read_sample(request.sample, request.formula, roles, *family_and_link(request))
+    population = read_unsampled(sample, request.frame)
+    model = fit_areas(request, sample, population)
+    draft, predictor, fit = _draft(request, sample, population, model), model.predictor, model.prediction.plain_fit
+    if request.mse == "bootstrap":
+        frame_rows = 0 if isinstance(predictor, LinearPredictor) else population.parts[0].table.n_rows
+        replication = replicate(request.seed, request.replicates, predictor.areas.x.size + frame_rows)
+        run_chunk = partial(_run_chunk, predictor, fit, replication)
+        return Plan(replication.n_chunks, run_chunk, partial(_combine, draft, replication))
+    if request.mse == "analytic" and isinstance(predictor, LinearPredictor):
+        mse = analytic_mse(predictor.design, fit, predictor.unsampled, predictor.unsampled_x)
+        return _finish(draft, mse, mse)
+    unknown = np.where(model.unsampled > 0, np.nan, 0.0)
+    draft.response.warnings.append(Notice(code="no_mse", message="With the `mse` none, errors and intervals are null."))
+    return _finish(draft, unknown, unknown)
+
+
+def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, model: AreaModel) -> Draft:
+    prediction, fit, x = model.prediction, model.prediction.fit, sample.model.x
+    biases, labels, sampled = prediction.extremes, population.domains.levels, model.predictor.areas.sizes
+    assert biases is not None
+    root = x.uncentre(model.basis @ matrix_root(fit.covariance))
+    table = coefficient_table(
+        x.uncentre(model.basis @ fit.coefficients), root, model.pooled.factor.kept, np.inf, request.level
+    )
+    response = SmallAreaResponse(
+        warnings=list(_notices(sample, population, model)),
+        formula=sample.formula.text,
+        method=request.method,
+        event=sample.response.event,
+        variance_components=VarianceComponents(area=fit.area_variance, unit=fit.unit_variance),
+        coefficients=coefficient_records(sample.coding, table),
+        convergence=convergence_record(fit.convergence),
+        domains=[],
+    )
+    low, high = possible_range(sample.model.family, model.observed, model.unsampled)
+    robust = model.observed + prediction.robust
+    final = robust if request.benchmark is None else _benchmark(request.benchmark, robust, prediction.plain, low, high)
+    ids = None if request.id is None else sample.table.column(request.id)
+    rows = model.order[np.column_stack([biases.low_unit, biases.high_unit]).ravel()].tolist()
+    return Draft(
+        response=response,
+        labels=labels,
+        sizes=np.column_stack([sampled, sampled + model.unsampled]),
+        totals=np.column_stack([model.observed + prediction.plain, robust, final]),
+        bounds=np.column_stack([low, high]),
+        effects=fit.effects,
+        biases=np.column_stack([biases.low, biases.high]),
+        sources=[
+            (row, None if ids is None else level_at(ids, row), labels[population.domains.sample[row]]) for row in rows
+        ],
+        level=request.level,
+    )
+
+
+def _benchmark(target: float, totals: Floats, predicted: Floats, low: Floats, high: Floats) -> Floats:
+    if not (low.sum() <= target <= high.sum() or math.isclose(target, totals.sum(), rel_tol=1e-12)):
+        detail = (
+            f"The sample leaves totals from {low.sum():.10g} to {high.sum():.10g} possible, and `benchmark` is outside."
+        )
+        raise Refusal("impossible_benchmark", detail)
+    return reconcile(totals, target, np.abs(predicted), low, high)
+
+
+def _run_chunk(predictor: Predictor, fit: MixedFit, replication: Replication, index: int) -> SquaredErrors:
+    return bootstrap(predictor, fit, *replication.chunk(index))
+
+
+def _combine(draft: Draft, replication: Replication, chunks: list[SquaredErrors]) -> SmallAreaResponse:
+    done = sum(chunk.count for chunk in chunks)
+    failed = replication.replicates - done
+    if failed:
+        message = (
+            f"{failed} of the {replication.replicates} bootstrap replicates gave no estimates. Errors rest on the "
+            "others, and may be too small; they are null if most failed. A simpler formula fails less."
+        )
+        draft.response.warnings.append(Notice(code="failed_replicates", message=message))
+    count = done if done > failed else np.nan
+    plain, robust = np.sum([(chunk.plain, chunk.robust) for chunk in chunks], axis=0) / count
+    record = Bootstrap(replicates=replication.replicates, failed=failed)
+    return _finish(draft, plain, robust).model_copy(update={"seed": replication.seed, "bootstrap": record})
+
+
+def _finish(draft: Draft, plain_mse: Floats, robust_mse: Floats) -> SmallAreaResponse:
+    def record(value: float, mse: float, bounds: list[float], units: float = 1.0) -> Estimate:
+        scaled = (bounds[0] / units, bounds[1] / units)
+        return Estimate(**vars(estimate(value / units, mse / units**2, np.inf, draft.level, scaled)))
+
+    sources = (BiasSource(row=row, id=label, domain=area) for row, label, area in draft.sources)
+    # The move to a benchmark counts as bias.
+    errors = np.column_stack([plain_mse, robust_mse + (draft.totals[:, 2] - draft.totals[:, 1]) ** 2])
+    columns = (part.tolist() for part in (draft.sizes, draft.totals, errors, draft.bounds, draft.effects, draft.biases))
+    domains = [
+        AreaEstimate(
+            domain=label,
+            sample_size=int(sampled),
+            population_size=int(units),
+            total=record(total, mse, bounds),
+            mean=record(total, mse, bounds, units) if units else None,
+            eblup=record(eblup, eblup_mse, bounds),
+            effect=effect,
+            conditional_bias=AreaBiases(min=low, max=high, min_unit=next(sources), max_unit=next(sources)),
+        )
+        for label, (sampled, units), (eblup, _, total), (eblup_mse, mse), bounds, effect, (low, high) in zip(
+            draft.labels, *columns, strict=True
+        )
+    ]
+    return draft.response.model_copy(update={"domains": domains})
+
+
+def _notices(sample: Sample, population: Unsampled, model: AreaModel) -> Iterator[Notice]:
+    pooled, fit = model.pooled, model.prediction.plain_fit
+    totals = model.observed + model.prediction.plain
+    yield from alias_notices(sample.coding, pooled.factor)
+    yield from separation_notices(pooled)
+    yield from frame_notices(sample, population, pooled.factor, pooled.coefficients, float(totals.sum()))
+    if fit.area_variance == 0:
+        yield Notice(
+            code="no_area_variance",
+            message="The areas differ no more than their units explain, so each is predicted from the predictors "
+            "alone. With few areas this can be chance, and the intervals are then too short.",
+        )
+    if sample.model.family is POISSON:
+        mu = sample.model.y[model.order] - fit.residuals
+        if (dispersion := float(np.mean(fit.residuals**2 / mu))) > max(OVERDISPERSED, 1 + 3 * math.sqrt(2 / len(mu))):
+            yield Notice(
+                code="overdispersion",
+                message=f"Within areas the response varies {dispersion:.1f} times as much as a poisson one would. The "
+                "bootstrap draws poisson counts, so its errors are too small: look for outliers, or add predictors.",
+            )
+    if (totals == 0).any() or (model.observed + model.prediction.robust == 0).any():
+        yield Notice(
+            code="zero_estimate", message="An area's total is zero, so its `cv` is null; its `mean` too if it is empty."
+        )

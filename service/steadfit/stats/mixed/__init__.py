@@ -1,0 +1,1 @@
+"""Small-area totals under models with a random intercept for each area."""

@@ -1,0 +1,62 @@
+"""A sample laid out by area, and the result of fitting a random intercept to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit.errors import Refusal
+from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.glm.model import Convergence
+
+
+@dataclass(frozen=True)
+class Areas:
+    """Units sorted by area. Areas without a sampled unit are counted too."""
+
+    x: Floats  # (n, r): an orthonormal basis of the design, so collinearity and units play no part
+    codes: Integers  # (n,), ascending
+    starts: Integers  # (d + 1,): area k has the units from starts[k] up to starts[k + 1]
+    sizes: Floats  # (d,)
+
+    def sums(self, values: Floats) -> Floats:
+        """Sums by area of (n,) or (n, k) values."""
+        sums = np.zeros((len(self.sizes), *values.shape[1:]))
+        sampled = self.sizes > 0
+        sums[sampled] = np.add.reduceat(values, self.starts[:-1][sampled])
+        return sums
+
+    def medians(self, values: Floats) -> Floats:
+        """Medians by area; zero where there is no unit."""
+        ordered = values[np.lexsort((values, self.codes))]
+        ends = self.starts[:-1] + self.starts[1:]
+        middle: Floats = (ordered.take((ends - 1) // 2, mode="clip") + ordered.take(ends // 2, mode="clip")) / 2
+        return middle * (self.sizes > 0)
+
+
+@dataclass(frozen=True)
+class MixedFit:
+    coefficients: Floats  # (r,), of the orthonormal basis
+    covariance: Floats  # (r, r)
+    area_variance: float
+    unit_variance: float  # NaN where the family fixes it
+    effects: Floats  # (d,): zero for an area without a sample
+    residuals: Floats  # (n,): given the effects
+    convergence: Convergence
+
+
+def by_area(x: Floats, codes: Integers, n_areas: int) -> Areas:
+    sizes = np.bincount(codes, minlength=n_areas)
+    return Areas(np.ascontiguousarray(x), codes.astype(np.intp), np.append(0, sizes.cumsum()), sizes.astype(np.float64))
+
+
+def not_converged(what: str, remedy: str) -> Refusal:
+    return Refusal("not_converged", f"The {what} did not converge, so it gives no estimates. {remedy}")
+
+
+def inverse_information(areas: Areas, variances: Floats, area_variance: float) -> tuple[Floats, Floats, Floats]:
+    """That of the coefficients, with the effects profiled out; and by area, the sums of v and of v x."""
+    weighted = areas.x * variances[:, np.newaxis]
+    totals, x_totals = areas.sums(variances), areas.sums(weighted)
+    pull = area_variance / (1 + area_variance * totals)
+    inverse = np.linalg.pinv(weighted.T @ areas.x - (x_totals.T * pull) @ x_totals, rcond=1e-15, hermitian=True)
+    return inverse.astype(np.float64, copy=False), totals, x_totals

@@ -1,0 +1,125 @@
+"""How each sampled unit and each area effect moves every area's predicted total.
+
+With the area variance held fixed, the predictor is linear in the responses, exactly or to first order. Its
+error is then sum_i A_di e_i + sum_h W_dh u_h. A has a row for each area and a column for each unit, but it is
+of low rank apart from each area's own units, so it is never formed.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numba import njit
+
+from steadfit.stats.arrays import Floats, Integers, matrix_root, row_squares
+from steadfit.stats.mixed.areas import Areas, inverse_information
+from steadfit.stats.mixed.kernels import dot
+
+
+@dataclass(frozen=True)
+class Influence:
+    """A matrix whose entry (d, i) is loadings[d] . vectors[i], plus own[i] if column i belongs to area d."""
+
+    loadings: Floats  # (d, r)
+    vectors: Floats  # (m, r)
+    own: Floats  # (m,)
+    owners: Integers  # (m,)
+
+    def times(self, values: Floats) -> "Influence":
+        """Each column multiplied by its value."""
+        return replace(self, vectors=self.vectors * values[:, np.newaxis], own=self.own * values)
+
+    def at_home(self) -> Floats:
+        """(m,): each column's entry in the row of its own area."""
+        entries: Floats = np.einsum("ir,ir->i", self.loadings[self.owners], self.vectors) + self.own
+        return entries
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """For each area, the smallest and the largest entry of its row, and their columns."""
+
+    low: Floats
+    high: Floats
+    low_unit: Integers
+    high_unit: Integers
+
+
+def linearise(
+    areas: Areas, variances: Floats, area_variance: float, by_coefficient: Floats, by_effect: Floats
+) -> tuple[Influence, Influence]:
+    """A and W, from the derivatives of each area's predicted sum in the coefficients and in its effect.
+
+    `variances` are the responses'. A linear model passes ones, and the ratio of its two variances.
+    """
+    covariance, totals, x_totals = inverse_information(areas, variances, area_variance)
+    root = matrix_root(covariance)
+    left = 1 / (1 + area_variance * totals)
+    absorbed = x_totals * (area_variance * left)[:, np.newaxis]  # the part of x that an area's effect takes up
+    loadings = (by_coefficient - by_effect[:, np.newaxis] * absorbed) @ root
+    own = (by_effect * area_variance * left)[areas.codes]
+    units = Influence(loadings, (areas.x - absorbed[areas.codes]) @ root, own, areas.codes)
+    return units, Influence(loadings, (x_totals * left[:, np.newaxis]) @ root, -by_effect * left, np.arange(len(left)))
+
+
+def conditional_biases(units: Influence, areas: Influence) -> Influence:
+    """B_di: a unit's own part, plus that of the effect of its area."""
+    return replace(units, vectors=units.vectors + areas.vectors[units.owners], own=units.own + areas.own[units.owners])
+
+
+def extremes(matrix: Influence) -> Extremes:
+    return Extremes(*_extremes(*_by_reach(matrix), matrix.at_home()))
+
+
+def excess(matrix: Influence, bounds: Floats) -> Floats:
+    """For each area, what its row's sum loses when the entries are clipped at its bound."""
+    home, own_bounds = matrix.at_home(), bounds[matrix.owners]
+    at_home = np.bincount(matrix.owners, home - home.clip(-own_bounds, own_bounds), len(bounds))
+    lost: Floats = at_home + _excess_abroad(*_by_reach(matrix), bounds)
+    return lost
+
+
+def _by_reach(matrix: Influence) -> tuple[Floats, Floats, Integers, Integers, Floats]:
+    """Columns by falling length. By Cauchy-Schwarz, a scan of a row can stop once they are too short to matter."""
+    lengths = np.sqrt(row_squares(matrix.vectors))
+    return matrix.loadings, matrix.vectors, matrix.owners, np.argsort(-lengths), lengths
+
+
+@njit(cache=True)
+def _extremes(
+    loadings: Floats, vectors: Floats, owners: Integers, order: Integers, lengths: Floats, home: Floats
+) -> tuple[Floats, Floats, Integers, Integers]:
+    low, high = np.full(len(loadings), np.inf), np.full(len(loadings), -np.inf)
+    low_unit, high_unit = np.zeros(len(loadings), np.intp), np.zeros(len(loadings), np.intp)
+
+    def consider(area: int, unit: int, value: float) -> None:
+        if value < low[area]:
+            low[area], low_unit[area] = value, unit
+        if value > high[area]:
+            high[area], high_unit[area] = value, unit
+
+    for unit in range(len(home)):
+        consider(owners[unit], unit, home[unit])
+    for area in range(len(loadings)):
+        reach = np.sqrt(dot(loadings[area], loadings[area]))
+        for unit in order:
+            if reach * lengths[unit] <= min(high[area], -low[area]):
+                break
+            if owners[unit] != area:
+                consider(area, unit, dot(loadings[area], vectors[unit]))
+    return low, high, low_unit, high_unit
+
+
+@njit(cache=True)
+def _excess_abroad(
+    loadings: Floats, vectors: Floats, owners: Integers, order: Integers, lengths: Floats, bounds: Floats
+) -> Floats:
+    lost = np.zeros(len(loadings))
+    for area in range(len(loadings)):
+        reach, bound = np.sqrt(dot(loadings[area], loadings[area])), bounds[area]
+        for unit in order:
+            if reach * lengths[unit] <= bound:
+                break
+            if owners[unit] != area:
+                value = dot(loadings[area], vectors[unit])
+                lost[area] += value - min(max(value, -bound), bound)
+    return lost

@@ -1,0 +1,120 @@
+"""Logistic and Poisson models with a random intercept, by Laplace's approximation. R: `lme4::glmer`.
+
+With s the area variance, an area's effect u is the mode of its likelihood times the normal density. There
+u = s S, and the area adds log(1 + s V) / 2 to the cost, where S sums its residuals and V their variances.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+
+from steadfit.stats.arrays import Floats, matrix_root
+from steadfit.stats.glm.families import Family
+from steadfit.stats.glm.links import LINKS
+from steadfit.stats.glm.model import Convergence
+from steadfit.stats.mixed.areas import Areas, MixedFit, inverse_information, not_converged
+
+START_VARIANCE = 0.25
+MAX_VARIANCE = 1e4
+MAX_RESTARTS = 30
+MAX_MODE_STEPS = 200
+# Distances are in standard errors: the search aims for the first, and rounding may stop it at the second.
+TOLERANCE, ACCEPTABLE = 1e-6, 1e-4
+
+
+@dataclass(frozen=True)
+class _State:
+    cost: float  # minus the log-likelihood, up to a constant
+    gradient: Floats  # (r + 1,): in the coefficients, then the area variance
+    effects: Floats
+    mu: Floats
+
+
+@dataclass
+class _Likelihood:
+    areas: Areas
+    family: Family
+    y: Floats
+    offset: Floats | float
+    effects: Floats  # the last modes, from which the next are found in a step or two
+
+    def at(self, parameters: Floats) -> _State:
+        areas, family, variance = self.areas, self.family, max(float(parameters[-1]), 0.0)
+        mu, residual_sums, variance_sums = self._modes(areas.x @ parameters[:-1] + self.offset, variance)
+        spread = 1 + variance * variance_sums
+        cost = family.unit_deviance(self.y, mu).sum() + np.log(spread).sum()
+        cost += self.effects @ self.effects / variance if variance else 0.0
+        # The log-determinant moves with each mean directly, and through the mode.
+        variances = family.variance(mu)
+        skews = variances**2 * family.variance_growth(mu)
+        skew_sums, pull = areas.sums(skews), variance / spread
+        through_modes = (pull**2 * skew_sums)[areas.codes] * variances
+        by_coefficient = (mu - self.y + (pull[areas.codes] * skews - through_modes) / 2) @ areas.x
+        by_variance = ((variance_sums + pull * skew_sums * residual_sums) / spread - residual_sums**2).sum() / 2
+        return _State(float(cost) / 2, np.append(by_coefficient, by_variance), self.effects, mu)
+
+    def _modes(self, fixed: Floats, variance: float) -> tuple[Floats, Floats, Floats]:
+        areas, mean = self.areas, LINKS[self.family.canonical_link].mean
+        limit, last = np.ones(len(areas.sizes)), np.zeros(len(areas.sizes))
+        for _ in range(MAX_MODE_STEPS):
+            mu = mean(np.minimum(fixed + self.effects[areas.codes], 100.0))
+            residual_sums, variance_sums = areas.sums(self.y - mu), areas.sums(self.family.variance(mu))
+            step = (variance * residual_sums - self.effects) / (1 + variance * variance_sums)
+            if np.abs(step).max() < 1e-10:
+                break
+            # Far from its mode a Newton step overshoots, so each area's is capped, more tightly after a reversal.
+            limit = np.where(step * last < 0, limit / 2, np.minimum(limit * 1.5, 4.0))
+            last = step.clip(-limit, limit)
+            self.effects = self.effects + last
+        return mu, residual_sums, variance_sums
+
+
+def fit_laplace(
+    areas: Areas, family: Family, y: Floats, offset: Floats | float, start: Floats, variance: float = START_VARIANCE
+) -> MixedFit:
+    """Quasi-Newton searches, each in the coordinates where the information at its start is the identity."""
+    likelihood = _Likelihood(areas, family, y, offset, np.zeros(len(areas.sizes)))
+    parameters, iterations = np.append(start, variance), 0
+    for restart in range(MAX_RESTARTS):
+        state = likelihood.at(parameters)
+        covariance, root = _scaling(areas, family.variance(state.mu), float(parameters[-1]))
+        score = state.gradient @ root
+        score[-1] = min(score[-1], parameters[-1] / root[-1, -1])  # the variance can fall no further than zero
+        distance = float(np.abs(score).max())
+        if distance < (ACCEPTABLE if restart > 1 else TOLERANCE * 10):
+            record = Convergence(converged=True, iterations=iterations, last_change=distance)
+            return MixedFit(parameters[:-1], covariance, parameters[-1], np.nan, state.effects, y - state.mu, record)
+        parameters, steps = _search(likelihood, parameters, root, state.cost)
+        iterations += steps
+        if not parameters[-1] < MAX_VARIANCE:
+            break
+    raise not_converged("mixed model's fit", "Areas may determine the response alone. Merge areas, or drop terms.")
+
+
+def _scaling(areas: Areas, variances: Floats, area_variance: float) -> tuple[Floats, Floats]:
+    """The coefficients' covariance, and a root of that of all the parameters."""
+    covariance, totals, _ = inverse_information(areas, variances, area_variance)
+    root = np.zeros((len(covariance) + 1, len(covariance) + 1))
+    root[:-1, :-1] = matrix_root(covariance)
+    root[-1, -1] = min(np.sqrt(2 / np.square(totals / (1 + area_variance * totals)).sum()), 1 + area_variance)
+    return covariance, root
+
+
+def _search(likelihood: _Likelihood, origin: Floats, root: Floats, base: float) -> tuple[Floats, int]:
+    def objective(position: Floats) -> tuple[float, Floats]:
+        state = likelihood.at(origin + root @ position)
+        return state.cost - base, state.gradient @ root
+
+    lowest = -origin[-1] / root[-1, -1]
+    found = optimize.minimize(
+        objective,
+        np.zeros(len(origin)),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(None, None)] * (len(origin) - 1) + [(lowest, None)],
+        options={"gtol": TOLERANCE, "ftol": 0.0, "maxiter": 15, "maxls": 12},
+    )
+    parameters = origin + root @ found.x
+    parameters[-1] = parameters[-1] if found.x[-1] > lowest else 0.0
+    return parameters, int(found.nit)

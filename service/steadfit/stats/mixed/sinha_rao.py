@@ -1,0 +1,177 @@
+"""Sinha and Rao's robust fit of the nested-error model, by a fixed-point iteration: Newton's is unstable here."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from steadfit.errors import Refusal
+from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.glm.families import GAUSSIAN
+from steadfit.stats.glm.model import TOLERANCE, Convergence
+from steadfit.stats.glm.moments import huber_moments
+from steadfit.stats.glm.robust import COLLAPSED_SHARE, HUBER_C
+from steadfit.stats.mixed.areas import MixedFit, not_converged
+from steadfit.stats.mixed.kernels import add_multiple, add_outer, dot, invert
+from steadfit.stats.mixed.nested_error import Design, shrinkage
+
+MAX_ITERATIONS = 5000
+
+
+def fit_sinha_rao(
+    design: Design, y: Floats, start: MixedFit, c: float = HUBER_C, max_iterations: int = MAX_ITERATIONS
+) -> MixedFit:
+    areas = design.areas
+    moments = huber_moments(GAUSSIAN, np.zeros(1), np.ones(1), c)
+    slope, square = float(moments.psi_r[0]), float(moments.psi_squared[0])
+    # Judged on the responses' own spread, which outliers do not inflate.
+    deviations = np.abs(y - np.median(y))
+    floor = float(COLLAPSED_SHARE * min(np.median(deviations[deviations > 0]), math.sqrt(start.unit_variance))) ** 2
+    residuals = y - areas.x @ start.coefficients
+    step, area, unit, iterations, change = _iterate(
+        areas.x,
+        residuals,
+        areas.starts,
+        design.means,
+        start.area_variance,
+        start.unit_variance,
+        c,
+        square,
+        floor,
+        max_iterations,
+    )
+    if not unit > floor:
+        raise Refusal(
+            "scale_collapsed",
+            "Most responses are fitted exactly, as happens when most are zero, so the robust unit variance is "
+            "zero. Use the method `eblup`, or the family `poisson`.",
+        )
+    if not change < TOLERANCE:
+        raise not_converged("robust fit", "Use the method `eblup`, or a simpler formula.")
+    effects = _effects(residuals, areas.starts, area, unit, c)
+    covariance = _covariance(design, area, unit, square / slope**2 - 1)
+    record = Convergence(converged=True, iterations=iterations, last_change=change)
+    return MixedFit(
+        start.coefficients + step, covariance, area, unit, effects, residuals - effects[areas.codes], record
+    )
+
+
+def _covariance(design: Design, area: float, unit: float, inefficiency: float) -> Floats:
+    """Under the normal model, taking psi as a multiple of its argument plus independent noise."""
+    sizes = design.areas.sizes
+    left = 1 - shrinkage(sizes, area / unit)
+    inverse = np.linalg.inv(design.within + (design.means.T * sizes * left) @ design.means)
+    noise = design.within + (design.means.T * sizes * left**2) @ design.means
+    covariance: Floats = unit * inverse + inefficiency * (area + unit) * inverse @ noise @ inverse
+    return covariance
+
+
+@njit(cache=True, error_model="numpy")
+def _iterate(
+    x: Floats,
+    residuals: Floats,
+    starts: Integers,
+    means: Floats,
+    area: float,
+    unit: float,
+    c: float,
+    consistency: float,
+    floor: float,
+    max_iterations: int,
+) -> tuple[Floats, float, float, int, float]:
+    """The change in the coefficients, both variances, the steps taken and the last one's size.
+
+    `residuals` are those before the area effects, and are updated in place.
+    """
+    total_step, change, iteration = np.zeros(x.shape[1]), np.inf, 0
+    while iteration < max_iterations and change >= TOLERANCE and unit > floor:
+        iteration += 1
+        bound = c * math.sqrt(area + unit)
+        step = _coefficient_step(x, residuals, starts, means, area / unit, bound)
+        add_multiple(total_step, 1.0, step)
+        for i in range(len(residuals)):
+            residuals[i] -= dot(x[i], step)
+        new_area, new_unit = _variance_step(residuals, starts, area, unit, bound, consistency)
+        moved = math.sqrt(dot(step, step) / len(residuals) / (area + unit))
+        change = max(moved, abs(new_area - area) / (area + unit), abs(new_unit - unit) / unit)
+        area, unit = new_area, new_unit
+    return total_step, area, unit, iteration, change
+
+
+@njit(cache=True, error_model="numpy")
+def _coefficient_step(
+    x: Floats, residuals: Floats, starts: Integers, means: Floats, ratio: float, bound: float
+) -> Floats:
+    """(X'V^-1 O X)^-1 X'V^-1 O r, where O holds the weights that clip each residual."""
+    width = x.shape[1]
+    # X'X is the identity, so only the clipped units and the area means change it.
+    gram, score, step = np.zeros((width, width)), np.zeros(width), np.zeros(width)
+    weighted_sum = np.zeros(width)
+    for k in range(len(means)):
+        size, clipped_sum = starts[k + 1] - starts[k], 0.0
+        for j in range(width):
+            weighted_sum[j] = size * means[k, j]
+        for i in range(starts[k], starts[k + 1]):
+            clipped = min(max(residuals[i], -bound), bound)
+            clipped_sum += clipped
+            add_multiple(score, clipped, x[i])
+            if clipped != residuals[i]:
+                add_multiple(weighted_sum, clipped / residuals[i] - 1, x[i])
+                add_outer(gram, clipped / residuals[i] - 1, x[i], x[i])
+        share = size * ratio / (1 + size * ratio)
+        add_multiple(score, -share * clipped_sum, means[k])
+        add_outer(gram, -share, means[k], weighted_sum)
+    for j in range(width):
+        gram[j, j] += 1.0
+    invert(gram)
+    for j in range(width):
+        step[j] = dot(gram[j], score)
+    return step
+
+
+@njit(cache=True, error_model="numpy")
+def _variance_step(
+    residuals: Floats, starts: Integers, area: float, unit: float, bound: float, consistency: float
+) -> tuple[float, float]:
+    """The variances at which the quadratic forms of z = V^-1 clipped residuals have their expected values."""
+    ratio = area / unit  # the equations are in units of the unit variance, where nothing overflows
+    between = within = area_area = area_unit = unit_unit = 0.0
+    for k in range(len(starts) - 1):
+        size, total, squares = starts[k + 1] - starts[k], 0.0, 0.0
+        for i in range(starts[k], starts[k + 1]):
+            total += min(max(residuals[i], -bound), bound)
+        for i in range(starts[k], starts[k + 1]):
+            squares += (min(max(residuals[i], -bound), bound) - total / size) ** 2
+        if size:
+            weight = 1 / (1 + size * ratio) ** 2
+            between += weight * total**2
+            within += squares + weight * total**2 / size
+            area_area += weight * size**2
+            area_unit += weight * size
+            unit_unit += weight + size - 1
+    determinant = consistency * (area_area * unit_unit - area_unit**2)
+    new_area = max((unit_unit * between - area_unit * within) / determinant, 0.0)
+    return new_area, (within / consistency - area_unit * new_area) / unit_unit
+
+
+@njit(cache=True, error_model="numpy")
+def _effects(residuals: Floats, starts: Integers, area: float, unit: float, c: float) -> Floats:
+    """Each root of sum psi((r - u) / se) / se = psi(u / su) / su, by Newton's method inside a bracket."""
+    effects = np.zeros(len(starts) - 1)
+    unit_bound, area_bound = c * math.sqrt(unit), c * math.sqrt(area)
+    for k in range(len(effects) if area > 0 else 0):
+        own = residuals[starts[k] : starts[k + 1]]
+        low = high = u = 0.0
+        for residual in own:
+            low, high = min(low, residual), max(high, residual)
+        for _ in range(200):
+            value, slope = -min(max(u, -area_bound), area_bound) / area, (abs(u) < area_bound) / area
+            for residual in own:
+                value += min(max(residual - u, -unit_bound), unit_bound) / unit
+                slope += (abs(residual - u) < unit_bound) / unit
+            if abs(value) * unit_bound < 1e-13 * (len(own) + 1):
+                break
+            low, high = (u, high) if value > 0 else (low, u)
+            u = u + value / slope if low < u + value / slope < high else (low + high) / 2
+        effects[k] = u
+    return effects

@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+
+from tests.reference.replay import assert_contains, cases, load, replay
+from tests.support import call, encode, refused, warning_codes
+from tests.surveys import rows
+
+SAMPLE, REST = ({name: np.array(v) for name, v in load("areas.json")["tables"][t].items()} for t in ("sample", "rest"))
+BASE = {"sample": SAMPLE, "nonsampled": REST, "formula": "y ~ x + g", "domain": "area", "mse": "none"}
+LOGISTIC = {"formula": "flag ~ x", "family": "binomial"}
+POISSON = {"formula": "events ~ log(x)", "family": "poisson"}
+LINEAR = [{"method": name} for name in ("eblup", "reblup", "reblup_bc", "chambers", "minmax")]
+BOOTSTRAP = {"mse": "bootstrap", "replicates": 20, "seed": 1}
+
+
+def areas(**fields):
+    return call("/small-area", **BASE | fields)
+
+
+def each(reply, part="total", key="estimate"):
+    return np.array([domain[part][key] for domain in reply["domains"]], dtype=float)
+
+
+@pytest.mark.parametrize("case", cases("areas.json"))
+def test_agrees_with_r(case):
+    replay(case, rtol=1e-5, atol=1e-6)  # lme4's optimiser is good to about six digits
+
+
+def test_totals_alone_and_the_whole_frame_give_the_same():
+    whole = {name: np.append(SAMPLE[name], REST[name]) for name in REST}
+    by_unit = areas(nonsampled=None, population=whole)
+    by_totals = areas(nonsampled=None, population_totals=whole | {"n": np.ones(len(whole["x"]))}, count="n")
+    assert each(by_unit) == pytest.approx(each(areas()))
+    assert each(by_totals) == pytest.approx(each(areas()))
+
+
+@pytest.mark.parametrize("options", LINEAR)
+def test_a_change_of_units_carries_through(options):
+    moved = areas(**options, sample=SAMPLE | {"y": 1e9 + 1e3 * SAMPLE["y"]})
+    assert (each(moved, "mean") - 1e9) / 1e3 == pytest.approx(each(areas(**options), "mean"), 1e-7)
+
+
+@pytest.mark.parametrize("options", [*LINEAR, LOGISTIC, POISSON, POISSON | {"method": "eblup"}])
+def test_the_bootstrap_gives_every_area_an_error_and_a_census_none(options):
+    reply = areas(**options | BOOTSTRAP)
+    errors = each(reply, key="std_error")
+    assert (errors[:-1] > 0).all()
+    assert errors[-1] == 0
+    assert reply["bootstrap"] == {"replicates": 20, "failed": 0}
+    assert each(reply, "mean", "std_error") == pytest.approx(errors / [d["population_size"] for d in reply["domains"]])
+
+
+def test_the_bootstrap_agrees_with_prasad_and_rao():
+    analytic = each(areas(method="eblup", mse="analytic"), key="std_error")
+    drawn = each(areas(method="eblup", **BOOTSTRAP | {"replicates": 2000}), key="std_error")
+    assert drawn == pytest.approx(analytic, rel=0.08)
+
+
+def test_a_drawn_seed_repeats_the_bootstrap_on_any_workers(server):
+    request = BASE | {"mse": "bootstrap"}
+    served = server.client.post("/small-area", content=encode(request)).json()
+    assert_contains(areas(mse="bootstrap", seed=served["seed"]), served, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("options", "target"), [({}, 11_000), (LOGISTIC, 215)])
+def test_a_benchmark_is_met_within_what_is_possible(options, target):
+    plain, moved = areas(**options | BOOTSTRAP), areas(**options | BOOTSTRAP, benchmark=target)
+    assert each(moved).sum() == pytest.approx(target)
+    assert each(moved)[-1] == each(plain)[-1]
+    assert each(moved, "eblup") == pytest.approx(each(plain, "eblup"))
+    assert (each(moved, key="std_error") >= each(plain, key="std_error")).all()
+    assert options != LOGISTIC or each(moved, "mean").max() <= 1
+
+
+@pytest.mark.parametrize("options", [*LINEAR, {"family": "poisson"}, {"family": "binomial", "formula": "b ~ 1"}])
+def test_no_variance_between_areas_is_an_ordinary_answer(options):
+    sample = {"y": [9, 10, 11] * 4, "b": [0, 1, 1] * 4, "area": list("aaabbbcccddd")}
+    frame = {"area": list("abcdef"), "n": [7, 7, 7, 7, 5, 0]}
+    reply = areas(**{"formula": "y ~ 1"} | options | BOOTSTRAP, sample=sample, nonsampled=frame, count="n")
+    assert reply["variance_components"]["area"] == 0
+    assert each(reply, "eblup") == pytest.approx(
+        np.array([10, 10, 10, 10, 5, 0]) * (2 / 3 if "formula" in options else 10)
+    )
+    assert reply["domains"][-1]["mean"] is None
+    assert {"no_area_variance", "zero_estimate"} <= warning_codes(reply)
+
+
+def test_areas_of_all_zeros_or_all_ones_get_rates_strictly_between():
+    flag = np.select([SAMPLE["area"] == "a05", SAMPLE["area"] == "a06"], [0, 1], SAMPLE["flag"])
+    rates = each(areas(**LOGISTIC, sample=SAMPLE | {"flag": flag}), "mean")
+    assert 0 < rates[4] < 0.3
+    assert 0.7 < rates[5] < 1
+
+
+def test_a_level_without_events_is_predicted_to_have_none():
+    sample = SAMPLE | {"events": SAMPLE["events"] * (SAMPLE["g"] == "p")}
+    reply = areas(formula="events ~ g", family="poisson", sample=sample, nonsampled=rows(REST, REST["g"] == "q"))
+    assert each(reply).sum() == pytest.approx(sample["events"].sum())
+    assert "separation" in warning_codes(reply)
+
+
+def test_the_unit_behind_the_largest_bias_is_named():
+    worst = int(np.argmax(np.where(SAMPLE["area"] == "a08", 0, SAMPLE["y"] - 5 * SAMPLE["x"])))
+    whole = {name: np.append(SAMPLE[name], REST[name]) for name in REST}
+    whole["id"] = np.arange(len(whole["x"])) + 100
+    sample = SAMPLE | {"id": whole["id"][: len(SAMPLE["x"])]}
+    domains = {d["domain"]: d for d in areas(sample=sample, nonsampled=None, population=whole, id="id")["domains"]}
+    area = SAMPLE["area"][worst]
+    assert domains[area]["conditional_bias"]["max_unit"] == {"row": worst, "id": worst + 100, "domain": area}
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        (POISSON | {"method": "reblup"}, "reblup does not exist"),
+        (POISSON | {"estimation": "reml"}, "`estimation`"),
+        (LOGISTIC | {"link": "probit"}, "probit"),
+        ({"family": "gamma"}, "gamma"),
+        ({"mse": "analytic"}, "eblup"),
+        ({"seed": 1}, "`seed`"),
+        ({"domain": None}, "`domain`"),
+        ({"formula": "log(y) ~ x"}, "transformed"),
+        ({"formula": "y ~ 0"}, "intercept"),
+        (LOGISTIC | {"benchmark": 1e4}, "`benchmark`"),
+        ({"sample": rows(SAMPLE, SAMPLE["area"] == "a05")}, "two levels"),
+        ({"sample": SAMPLE | {"y": 3 * SAMPLE["x"]}}, "no residual"),
+        ({"sample": SAMPLE | {"y": 3 * SAMPLE["x"] + (SAMPLE["area"] > "a06")}}, "no residual"),
+        ({"sample": SAMPLE | {"y": SAMPLE["y"] * (SAMPLE["x"] > 5)}, "formula": "y ~ 1"}, "`eblup`"),
+    ],
+)
+def test_refusals(fields, named):
+    assert named in refused("/small-area", **BASE | fields).detail
