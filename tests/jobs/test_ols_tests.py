@@ -84,6 +84,23 @@ def test_fewer_clusters_than_restrictions_give_no_test():
     assert warning_codes(reply) == {"few_clusters", "singular_covariance"}
 
 
+def test_levels_that_are_whole_clusters_get_no_test():
+    reply = fit("y ~ g", covariance="cluster", cluster="g", compare="g", hypotheses=["g[T.b]"], anova_type=2)
+    rows = reply["coefficients"] + reply["comparisons"]
+    assert column(rows, "std_error") == [0] * 6
+    assert column(rows + reply["hypotheses"] + reply["anova"][:1], "p_value") == [None] * 8
+    assert warning_codes(reply) == {"few_clusters", "singular_covariance", "zero_std_error", "untestable_terms"}
+
+
+def test_levels_of_one_row_get_no_robust_test():
+    reply = fit("y ~ g", {"y": [0.1, 0.7, 1, 2, 6], "g": list("abccc")}, covariance="HC0", compare="g")
+    spread = 14**0.5 / 3
+    rows = reply["coefficients"] + reply["comparisons"]
+    assert column(rows, "std_error") == pytest.approx([0, 0, spread, 0, spread, spread])
+    assert [row["p_value"] is None for row in rows] == [True, True, False, True, False, False]
+    assert "zero_std_error" in warning_codes(reply)
+
+
 @pytest.mark.parametrize("n_rows", [2, 3, 4])
 @pytest.mark.parametrize("covariance", ["classical", "HC1"])
 def test_every_option_survives_an_exact_fit(n_rows, covariance):
@@ -108,7 +125,7 @@ def test_every_option_survives_an_exact_fit(n_rows, covariance):
         ({"hypotheses": ["x / 0"]}, "zero"),
         ({"hypotheses": ["I(2 * x)"], "formula": "y ~ x + I(2 * x)"}, "aliased"),
         ({"confidence_region": ["x", "x"]}, "different"),
-        ({"compare": "x"}, "not a factor"),
+        ({"compare": "x"}, "Write C(x)"),
         ({"cluster": "site"}, "`covariance`"),
         ({"covariance": "cluster"}, "`cluster`"),
         ({"covariance": "HC1", "anova_type": 1}, "type 2"),

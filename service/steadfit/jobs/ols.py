@@ -8,7 +8,7 @@ import numpy as np
 from steadfit.data.formula.terms import read_formula
 from steadfit.data.levels import codes_of, levels_of, require_exact
 from steadfit.data.observations import observe
-from steadfit.errors import Refusal
+from steadfit.errors import Refusal, quote_some
 from steadfit.jobs import ols_tests
 from steadfit.jobs.linear_model import LinearModel, fit_notices, fit_observations
 from steadfit.jobs.parts import coefficient_records
@@ -125,5 +125,14 @@ def _test_notices(response: OlsResponse, covariance: Covariance) -> Iterator[Not
             code="singular_covariance",
             message="A joint test is null: the robust covariance gives some of its directions no variance, as when "
             "there are fewer clusters than coefficients. Test fewer coefficients at once.",
+        )
+    errors = [(row.term, row.std_error) for row in response.coefficients]
+    errors += [(row.contrast, row.std_error) for row in response.comparisons or ()]
+    if certain := [name for name, std_error in errors if std_error == 0]:
+        yield Notice(
+            code="zero_std_error",
+            message=f"The robust covariance gives {quote_some(certain)} no variance, so their tests are null and their "
+            "intervals mean nothing. Each rests on single rows or single clusters, or on rows that are fitted "
+            "exactly. Merge rare levels, or use the classical `covariance`.",
         )
     yield from ols_tests.null_notices(response)

@@ -115,7 +115,8 @@ def comparisons(model: LinearModel, name: str | None, covariance: Covariance, le
     coding = model.data.coding
     factors = [v for v in model.formula.variables if v.label in coding.levels and name in (v.label, v.column)]
     if not factors:
-        hint = f"It has {quote_some(coding.levels)}." if coding.levels else "Write C(x) to make a number one."
+        known = f"It has {quote_some(coding.levels)}. " if coding.levels else ""
+        hint = f"{known}Write C(x) to make a number or a boolean one."
         raise Refusal("unknown_factor", f"`compare` names {quote(name)}, which is not a factor of the formula. {hint}")
     levels = coding.levels[factors[0].label]
     if len(levels) > MAX_COMPARED_LEVELS:
@@ -133,7 +134,7 @@ def null_notices(response: OlsResponse) -> Iterator[Notice]:
             message=f"`anova` has no test for {quote_some(untested)}: other terms determine them, a cell is empty, or "
             "the robust covariance is singular. Type 2 copes with empty cells where type 3 cannot.",
         )
-    if unknown := [row.contrast for row in response.comparisons or () if math.isnan(row.statistic or 0.0)]:
+    if unknown := [row.contrast for row in response.comparisons or () if math.isnan(row.estimate or 0.0)]:
         yield Notice(
             code="not_estimable",
             message=f"The comparisons {quote_some(unknown)} are null: an adjusted mean needs a cell without rows. "

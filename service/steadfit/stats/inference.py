@@ -10,7 +10,7 @@ from steadfit.stats.arrays import Booleans, Floats, divide
 
 @dataclass(frozen=True)
 class Coefficients:
-    """One entry per column of the design; NaN where the column is aliased."""
+    """One entry per coefficient, or per contrast of them; NaN where the data do not determine it."""
 
     estimate: Floats
     std_error: Floats

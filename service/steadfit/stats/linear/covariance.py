@@ -14,6 +14,7 @@ from steadfit.stats.arrays import Floats, Integers, matrix_root
 from steadfit.stats.inference import FTest, f_test
 from steadfit.stats.least_squares import invert_triangle
 from steadfit.stats.linear.fit import LinearFit
+from steadfit.stats.matrix import Matrix
 
 Sandwich = Literal["HC0", "HC1", "HC2", "HC3"]
 # The root of a sandwich is good to half the digits, so below this share a direction has no variance.
@@ -28,9 +29,29 @@ class Covariance:
     df: int
     sandwich: Floats | None = None  # (rank, rank)
 
+    @property
+    def noise(self) -> float:
+        """Along a unit direction, a standard error this small is a sandwich's rounding error.
+
+        Where each cluster's residuals sum to zero, the whole sandwich is rounding error, and only sigma shows it.
+        """
+        return 0.0 if self.sandwich is None else SINGULAR * max(float(np.linalg.norm(self.sandwich)), self.sigma)
+
     def root_of(self, combinations: Floats) -> Floats:
         """A root of the covariance of these combinations (rows) of the effects."""
-        return combinations * self.sigma if self.sandwich is None else combinations @ self.sandwich
+        if self.sandwich is None:
+            return combinations * self.sigma
+        root = combinations @ self.sandwich
+        root[_lengths(root) <= self.noise * _lengths(combinations)] = 0.0
+        return root
+
+    def variances(self, x: Matrix, root: Floats) -> Floats:
+        """The variance of each row's combination of the coefficients, which are `root` times the effects."""
+        ratios = x.quadratic_forms(root)
+        if self.sandwich is None:
+            return ratios * self.sigma**2
+        variances = x.quadratic_forms(root @ self.sandwich)
+        return np.where(variances < self.noise**2 * ratios, 0.0, variances)
 
 
 def classical(fit: LinearFit) -> Covariance:
@@ -63,7 +84,7 @@ def wald(departures: Floats, directions: Floats, covariance: Covariance, given: 
     if covariance.sandwich is None or not count:
         return f_test(float(departures[:count] @ departures[:count]), count, covariance.sigma**2, covariance.df)
     upper = np.linalg.qr(covariance.root_of(directions[::-1]).T).R
-    if not np.abs(upper.diagonal()).min() > SINGULAR * np.linalg.norm(covariance.sandwich):
+    if not np.abs(upper.diagonal()).min() > covariance.noise:
         return FTest(math.nan, count, covariance.df, math.nan)
     scores = (departures[::-1] @ invert_triangle(upper))[given:]
     return f_test(float(scores @ scores), count, 1.0, covariance.df)
@@ -75,6 +96,12 @@ def overall_test(fit: LinearFit, covariance: Covariance) -> FTest:
     if covariance.sandwich is None:
         return f_test(fit.ss_regression, fit.factor.rank - first, fit.variance, fit.df_residual)
     return wald(fit.effects[first:], np.eye(fit.factor.rank)[first:], covariance)
+
+
+def _lengths(rows: Floats) -> Floats:
+    """A length can lie within the range of floats when its square does not."""
+    lengths: Floats = np.hypot.reduce(rows, axis=1, initial=0.0)
+    return lengths
 
 
 def _scores(fit: LinearFit) -> Floats:

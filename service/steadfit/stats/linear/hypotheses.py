@@ -8,7 +8,7 @@ import numpy as np
 from steadfit.errors import Refusal
 from steadfit.stats import studentized_range
 from steadfit.stats.arrays import Floats, row_squares
-from steadfit.stats.inference import FTest, f_quantile
+from steadfit.stats.inference import Coefficients, FTest, f_quantile
 from steadfit.stats.least_squares import invert_triangle
 from steadfit.stats.linear.covariance import Covariance, wald
 from steadfit.stats.linear.fit import LinearFit
@@ -24,18 +24,6 @@ class Ellipse:
     semi_axes: Floats  # (2,), the larger first
     angle: float  # of the larger axis from the first coefficient's, in radians from -pi/2 to pi/2
     boundary: Floats  # (points, 2), closed
-
-
-@dataclass(frozen=True)
-class Comparisons:
-    """One entry per pair of levels; NaN where the data do not determine the difference."""
-
-    estimate: Floats
-    std_error: Floats
-    statistic: Floats
-    p_value: Floats
-    conf_low: Floats
-    conf_high: Floats
 
 
 def linear_hypothesis(fit: LinearFit, left: Floats, right: Floats, covariance: Covariance) -> FTest:
@@ -62,16 +50,16 @@ def confidence_ellipse(fit: LinearFit, pair: list[int], covariance: Covariance, 
     return Ellipse(center, semi_axes, angle, boundary)
 
 
-def tukey(fit: LinearFit, means: Floats, covariance: Covariance, level: float) -> Comparisons:
+def tukey(fit: LinearFit, means: Floats, covariance: Covariance, level: float) -> Coefficients:
     """Every later level less every earlier one, where row k of `means` gives level k's. R: `emmeans` pairs."""
     earlier, later = np.triu_indices(len(means), 1)
     contrasts = Matrix.plain(means[later] - means[earlier])  # the intercept cancels, and with it the centring
     determined = estimable(fit.factor, contrasts)
     estimate = np.where(determined, contrasts.dot(fit.coefficients), np.nan)
-    std_error = np.where(determined, np.sqrt(contrasts.quadratic_forms(covariance.root_of(fit.factor.root))), np.nan)
+    std_error = np.where(determined, np.sqrt(covariance.variances(contrasts, fit.factor.root)), np.nan)
     statistic = estimate / np.where(std_error > 0, std_error, np.nan)
     # The family is the levels that can be compared with some other.
     n_means = max(len({*earlier[determined], *later[determined]}), 2)
     p_value = np.array([studentized_range.tail(abs(t) * math.sqrt(2), n_means, covariance.df) for t in statistic])
     margin = studentized_range.quantile(level, n_means, covariance.df) / math.sqrt(2) * std_error
-    return Comparisons(estimate, std_error, statistic, p_value, estimate - margin, estimate + margin)
+    return Coefficients(estimate, std_error, statistic, p_value, estimate - margin, estimate + margin)

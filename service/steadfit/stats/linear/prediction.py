@@ -44,11 +44,7 @@ def predict(
     determined = estimable(factor, x)
     fitted = np.where(determined, x.dot(model.coefficients) + offset, np.nan)
     ratio = x.quadratic_forms(factor.root)
-    variance = (
-        ratio * covariance.sigma**2
-        if covariance.sandwich is None
-        else x.quadratic_forms(covariance.root_of(factor.root))
-    )
+    variance = ratio * covariance.sigma**2 if covariance.sandwich is None else covariance.variances(x, factor.root)
     std_error = np.where(determined, np.sqrt(variance), np.nan)
     for_mean, for_new = _multipliers(model, max(int(determined.sum()), 1), level, simultaneous)
     mean_margin = for_mean * std_error
