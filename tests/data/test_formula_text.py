@@ -40,6 +40,7 @@ def status(path, formula):
         ("y ~ I(x**2) - 1", "y ~ 0 + I(x^2)"),
         ("y ~ offset(z) + `x`", "y ~ x + offset(z)"),
         ("y ~ x - x", "y ~ 1"),
+        ("y ~ (. - z - g - h)^2", "y ~ x"),
         ("I(y/x) ~ .", "I(y/x) ~ z + g + h"),
     ],
 )
@@ -135,3 +136,7 @@ def test_written_expressions_parse_back_to_the_same_tree(text):
 @given(st.text() | st.text("`\\'\". 1x"))
 def test_any_column_name_can_be_written(name):
     assert parse_expression(write(Name(name)), "formula") == Name(name)
+
+
+def test_crossing_every_column_works_when_there_is_only_one():
+    assert call("/fit/ols", data={"y": [1, 2, 4], "x": [1, 2, 3]}, formula="y ~ .^2")["formula"] == "y ~ x"

@@ -115,12 +115,14 @@ class _Expansion:
         self.bits: dict[Variable, int] = {}  # in order of first appearance
         self.intercept = True
         self.crossings = 0
+        self.dots = 0
 
     def terms(self, node: Node, adding: bool = True) -> Masks:
         match node:
             case Name() | Call():
                 return [self.bits.setdefault(variable_of(node), 1 << len(self.bits))]
             case Dot():
+                self.dots += 1
                 _check_count(len(self.dot))
                 return [mask for name in self.dot for mask in self.terms(Name(name))]
             case Number(0 | 1 as value):
@@ -132,7 +134,9 @@ class _Expansion:
                 self.terms(inner, not adding)
                 return []
             case Chain(base, (("^", exponent),)):
-                return self.power(node, self.terms(base, adding), exponent)
+                dots = self.dots
+                masks = self.terms(base, adding)
+                return self.power(node, masks, exponent, dotted=self.dots > dots)
             case Chain(first, rest):
                 masks = self.terms(first, adding)
                 for operator, operand in rest:
@@ -166,9 +170,10 @@ class _Expansion:
                     everything |= mask
                 return _distinct(left + self.cross([everything], right))
 
-    def power(self, node: Node, base: Masks, exponent: Node) -> Masks:
+    def power(self, node: Node, base: Masks, exponent: Node, *, dotted: bool) -> Masks:
         whole = isinstance(exponent, Number) and exponent.value.is_integer() and exponent.value >= 1
-        if len(base) < 2 or not isinstance(exponent, Number) or not whole:
+        # A lone term was surely meant to be squared, unless it is all that `.` found in this table.
+        if (len(base) < 2 and not dotted) or not isinstance(exponent, Number) or not whole:
             raise Refusal(
                 "invalid_formula",
                 f"For a power, write {quote(f'I({write(node)})')}. Outside I(), ^ crosses terms, as in (a + b)^2.",
