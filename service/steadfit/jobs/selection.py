@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from time import monotonic
 
 from steadfit.data.coding import narrow_coding
-from steadfit.data.design import build_matrix
 from steadfit.data.formula.parser import parse_expression
 from steadfit.data.formula.terms import Formula, expand, read_formula, term_label
 from steadfit.data.observations import observe
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.jobs import best_subsets, ols
-from steadfit.jobs.linear_model import LinearModel, fit_observations
+from steadfit.jobs.linear_model import LinearModel, fit_observations, refit
 from steadfit.limits import limits
 from steadfit.stats.selection import exhaustive, stepwise
 from steadfit.stats.selection.problem import Problem
@@ -57,7 +56,7 @@ def select_terms(request: SelectRequest) -> SelectResponse:
         choice = _choose_among_all(request, problem, formula, deadline)
     else:
         choice = _choose_by_steps(request, problem, formula)
-    chosen = _refit(full, formula.with_terms(choice.terms))
+    chosen = refit(full, narrow_coding(full.data.coding, formula.with_terms(choice.terms), full.data.table))
     recoded = [] if chosen.fit.factor.rank == choice.rank else [MISSING_MARGINS]
     return SelectResponse(
         warnings=[*ols.summary_notices(chosen), *choice.notices, *recoded, OPTIMISM],
@@ -125,13 +124,6 @@ def _choose_by_steps(request: SelectRequest, problem: Problem, formula: Formula)
     path = stepwise.search(problem, rule, ACTIONS[request.method], start_full=start_full)
     steps = [_step_record(request, problem, formula, step) for step in path.steps]
     return Choice(path.terms, path.rank, list(_path_notices(formula, path)), steps)
-
-
-def _refit(full: LinearModel, formula: Formula) -> LinearModel:
-    """The selected model on the same rows, coded as it would be by itself."""
-    data = full.data
-    coding = narrow_coding(data.coding, formula, data.table)
-    return fit_observations(replace(data, coding=coding, x=build_matrix(coding, data.table, weights=data.weights)))
 
 
 def _path_notices(formula: Formula, path: stepwise.Path) -> Iterator[Notice]:
