@@ -41,10 +41,12 @@ async def ignore(done, total):
     pass
 
 
-def run(path, body, limits=None):
-    """The outcome of a raw body."""
+def run(path, body, limits=None, **headers):
+    """The outcome of a raw body. `headers` may give its `content_type` and `content_encoding`."""
     try:
-        return Outcome(asyncio.run(run_job(InProcess(), Task(OPERATION_AT[path], limits or Limits()), [body], ignore)))
+        return Outcome(
+            asyncio.run(run_job(InProcess(), Task(OPERATION_AT[path], limits or Limits(), **headers), [body], ignore))
+        )
     except Refusal as refusal:
         return Outcome(refusal=refusal)
 

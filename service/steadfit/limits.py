@@ -9,6 +9,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Limits:
     timeout_seconds: float = 300
+    max_body_bytes: int = 1 << 30
+    max_table_cells: int = 300_000_000
     max_design_columns: int = 4000
     max_design_cells: int = 600_000_000
     max_replicates: int = 100_000

@@ -3,12 +3,10 @@
 from dataclasses import fields
 
 from loky import cpu_count
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from steadfit.limits import Limits
-
-MEBIBYTE = 1 << 20
 
 
 class Settings(BaseSettings):
@@ -24,14 +22,25 @@ class Settings(BaseSettings):
     """The number of worker processes; by default, the CPUs that the container's quota allows."""
     timeout_seconds: PositiveFloat = Limits.timeout_seconds
     """The deadline of a request, its wait for a worker included."""
-    max_body_bytes: PositiveInt = 1024 * MEBIBYTE
-    """The largest request body."""
+    max_body_bytes: PositiveInt = Limits.max_body_bytes
+    """The largest request body, before and after decompression."""
+    max_table_cells: PositiveInt = Limits.max_table_cells
+    """The most rows times columns in one table."""
     max_design_columns: PositiveInt = Limits.max_design_columns
     """The most columns in a model."""
     max_design_cells: PositiveInt = Limits.max_design_cells
     """The most rows times columns in a model, not counting factors of many levels."""
     max_replicates: PositiveInt = Limits.max_replicates
     """The most replicates in a simulation or a bootstrap."""
+
+    max_queue: NonNegativeInt = 256
+    """The most requests that may wait, beyond one for each worker."""
+    max_bytes_in_flight: PositiveInt = 4 * Limits.max_body_bytes
+    """The most bytes of request bodies held at once."""
+    api_key: SecretStr | None = None
+    """If set, callers must send it as `Authorization: Bearer`. Prefer the variable: a flag shows in `ps`."""
+    dask_scheduler: str | None = None
+    """The address of a Dask scheduler to run jobs on, in place of local workers."""
 
     def job_limits(self) -> Limits:
         return Limits(**{field.name: getattr(self, field.name) for field in fields(Limits)})

@@ -13,7 +13,9 @@ from steadfit_schemas.operations import Operation
 FAULTS_SHOWN = 3
 
 
-def decode_request(operation: Operation, body: memoryview) -> Request:
+def decode_request(
+    operation: Operation, body: memoryview, content_type: str = "", content_encoding: str = ""
+) -> Request:
     if not body:
         raise Refusal("invalid_json", "The body is empty. Send JSON, as in `curl -d @body.json`.", 400)
     try:

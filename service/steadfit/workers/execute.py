@@ -59,7 +59,7 @@ def _run_step(task: Task, payload: memoryview) -> Outcome:
 
 
 def _start(task: Task, body: memoryview) -> Outcome:
-    request = decode_request(OPERATIONS[task.operation], body)
+    request = decode_request(OPERATIONS[task.operation], body, task.content_type, task.content_encoding)
     body.release()  # the text is often larger than its table, and the job needs the room
     result = JOBS[task.operation](request)
     if isinstance(result, Plan):

@@ -18,6 +18,8 @@ class Task:
 
     operation: str
     limits: Limits
+    content_type: str = ""
+    content_encoding: str = ""
     step: Literal["start", "chunk", "finish"] = "start"
     chunk: int = 0
 
