@@ -38,6 +38,7 @@ from steadfit_schemas.small_area import (
 from steadfit_schemas.survey import Estimate
 
 OVERDISPERSED = 1.5
+MIN_DF = 3.0
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Draft:
     totals: Floats  # (d, 3): plain, by the method, and benchmarked
     bounds: Floats  # (d, 2)
     effects: Floats
+    mse_spread: Floats
     biases: Floats  # (d, 2)
     sources: list[tuple[int, Level | None, Level]]  # row, id and area of the unit behind each bias
     level: float
@@ -105,6 +107,7 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
         totals=np.column_stack([model.observed + prediction.plain, robust, final]),
         bounds=np.column_stack([low, high]),
         effects=fit.effects,
+        mse_spread=model.predictor.mse_spread(sample.model.y[model.order], prediction.plain_fit),
         biases=np.column_stack([biases.low, biases.high]),
         sources=[
             (row, None if ids is None else level_at(ids, row), labels[population.domains.sample[row]]) for row in rows
@@ -142,28 +145,33 @@ def _combine(draft: Draft, replication: Replication, chunks: list[SquaredErrors]
 
 
 def _finish(draft: Draft, plain_mse: Floats, robust_mse: Floats) -> SmallAreaResponse:
-    def record(value: float, mse: float, bounds: list[float], units: float = 1.0) -> Estimate:
-        scaled = (bounds[0] / units, bounds[1] / units)
-        return Estimate(**vars(estimate(value / units, mse / units**2, np.inf, draft.level, scaled)))
+    plain, robust, final = draft.totals.T
+    mse = robust_mse + (final - robust) ** 2  # the move to a benchmark counts as bias
+    # Satterthwaite: the less is known of the area variance, the less is known of the MSE.
+    df = np.fmax(2 * (plain_mse / draft.mse_spread) ** 2, MIN_DF)
+    units, (low, high) = draft.sizes[:, 1], draft.bounds.T
 
-    sources = (BiasSource(row=row, id=label, domain=area) for row, label, area in draft.sources)
-    # The move to a benchmark counts as bias.
-    errors = np.column_stack([plain_mse, robust_mse + (draft.totals[:, 2] - draft.totals[:, 1]) ** 2])
-    columns = (part.tolist() for part in (draft.sizes, draft.totals, errors, draft.bounds, draft.effects, draft.biases))
+    def records(values: Floats, errors: Floats, scale: Floats | float = 1.0) -> list[Estimate]:
+        rows = np.column_stack([values / scale, errors / scale**2, df, low / scale, high / scale]).tolist()
+        return [Estimate(**vars(estimate(value, mse, df, draft.level, (lo, hi)))) for value, mse, df, lo, hi in rows]
+
+    totals, means, eblups = records(final, mse), records(final, mse, units), records(plain, plain_mse)
+    sources = [BiasSource(row=row, id=label, domain=area) for row, label, area in draft.sources]
+    sizes, biases, effects = draft.sizes.astype(np.int64).tolist(), draft.biases.tolist(), draft.effects.tolist()
     domains = [
         AreaEstimate(
             domain=label,
-            sample_size=int(sampled),
-            population_size=int(units),
-            total=record(total, mse, bounds),
-            mean=record(total, mse, bounds, units) if units else None,
-            eblup=record(eblup, eblup_mse, bounds),
-            effect=effect,
-            conditional_bias=AreaBiases(min=low, max=high, min_unit=next(sources), max_unit=next(sources)),
+            sample_size=sizes[k][0],
+            population_size=sizes[k][1],
+            total=totals[k],
+            mean=means[k] if sizes[k][1] else None,
+            eblup=eblups[k],
+            effect=effects[k],
+            conditional_bias=AreaBiases(
+                min=biases[k][0], max=biases[k][1], min_unit=sources[2 * k], max_unit=sources[2 * k + 1]
+            ),
         )
-        for label, (sampled, units), (eblup, _, total), (eblup_mse, mse), bounds, effect, (low, high) in zip(
-            draft.labels, *columns, strict=True
-        )
+        for k, label in enumerate(draft.labels)
     ]
     return draft.response.model_copy(update={"domains": domains})
 
@@ -178,7 +186,7 @@ def _notices(sample: Sample, population: Unsampled, model: AreaModel) -> Iterato
         yield Notice(
             code="no_area_variance",
             message="The areas differ no more than their units explain, so each is predicted from the predictors "
-            "alone. With few areas this can be chance, and the intervals are then too short.",
+            "alone. With few areas this can be chance, which the standard errors do not allow for.",
         )
     if sample.model.family is POISSON:
         mu = sample.model.y[model.order] - fit.residuals

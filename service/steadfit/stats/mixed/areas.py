@@ -53,6 +53,16 @@ def not_converged(what: str, remedy: str) -> Refusal:
     return Refusal("not_converged", f"The {what} did not converge, so it gives no estimates. {remedy}")
 
 
+def mse_spread(variances: Floats, area_variance: float, by_effect: Floats) -> Floats:
+    """The standard error of each area's estimated MSE that comes of estimating the area variance.
+
+    `variances` sums each area's information on its effect, and `by_effect` is its total's slope in that effect.
+    """
+    left = 1 / (1 + area_variance * variances)
+    spread: Floats = (by_effect * left) ** 2 * np.sqrt(2) / np.linalg.norm(variances * left)
+    return spread
+
+
 def inverse_information(areas: Areas, variances: Floats, area_variance: float) -> tuple[Floats, Floats, Floats]:
     """That of the coefficients, with the effects profiled out; and by area, the sums of v and of v x."""
     weighted = areas.x * variances[:, np.newaxis]

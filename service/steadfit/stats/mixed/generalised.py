@@ -9,7 +9,7 @@ import numpy as np
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.families import BINOMIAL
 from steadfit.stats.glm.model import Model
-from steadfit.stats.mixed.areas import Areas, MixedFit
+from steadfit.stats.mixed.areas import Areas, MixedFit, mse_spread
 from steadfit.stats.mixed.influence import Influence, extremes, linearise
 from steadfit.stats.mixed.laplace import fit_laplace
 from steadfit.stats.mixed.predictor import AreaMethod, Prediction, World
@@ -41,6 +41,10 @@ class GeneralisedPredictor:
         """A and W of the plug-in predictor. Under a canonical link, a mean's slope is its variance."""
         variances = self.model.family.variance(y - fit.residuals)
         return linearise(self.areas, variances, fit.area_variance, remainder.gradient @ self.basis, remainder.variance)
+
+    def mse_spread(self, y: Floats, fit: MixedFit) -> Floats:
+        variances = self.areas.sums(self.model.family.variance(y - fit.residuals))
+        return mse_spread(variances, fit.area_variance, self.remainder(fit.coefficients, fit.effects).variance)
 
     def remainder(self, coefficients: Floats, effects: Floats) -> Remainder:
         blocks = (replace(block, offset=block.offset + effects[block.domains]) for block in self.frame)

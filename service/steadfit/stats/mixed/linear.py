@@ -7,7 +7,7 @@ import numpy as np
 
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.robust import NORMAL_MAD
-from steadfit.stats.mixed.areas import Areas, MixedFit
+from steadfit.stats.mixed.areas import Areas, MixedFit, mse_spread
 from steadfit.stats.mixed.influence import Influence, conditional_biases, excess, extremes, linearise
 from steadfit.stats.mixed.nested_error import Design, fit_nested_error
 from steadfit.stats.mixed.predictor import AreaMethod, Prediction, World
@@ -54,6 +54,10 @@ class LinearPredictor:
         """A and W of the EBLUP."""
         ones, ratio = np.ones(len(fit.residuals)), fit.area_variance / fit.unit_variance
         return linearise(self.areas, ones, ratio, self.unsampled_x, self.unsampled)
+
+    def mse_spread(self, y: Floats, fit: MixedFit) -> Floats:
+        ratio = fit.area_variance / fit.unit_variance
+        return fit.unit_variance * mse_spread(self.areas.sizes, ratio, self.unsampled)
 
     def draw(self, fit: MixedFit, rng: np.random.Generator) -> World:
         effects = rng.normal(0.0, math.sqrt(fit.area_variance), len(self.unsampled))
