@@ -4,13 +4,14 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks.comparisons import best_subsets, ols_http
+from benchmarks.comparisons import best_subsets, mixed, ols_http
 from benchmarks.report import machine, table
 from benchmarks.timing import Result
 
 FAMILIES: dict[str, Callable[[], Iterator[Result]]] = {
     "ols-http": ols_http.compare,
     "best-subsets": best_subsets.compare,
+    "mixed": mixed.compare,
 }
 
 

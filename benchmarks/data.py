@@ -29,5 +29,20 @@ def survey(n_units: int, n_sampled: int, n_domains: int = 200) -> tuple[Columns,
     return {name: values[:n_sampled] for name, values in frame.items()} | responses, frame
 
 
+def areas(n_rows: int, n_areas: int, *, binary: bool = False) -> tuple[Columns, Columns]:
+    """A sample in areas of unequal size, and each area's unsampled units as one counted row."""
+    rng = np.random.default_rng(0)
+    labels = np.array([f"area {d}" for d in range(n_areas)])
+    area = rng.choice(n_areas, n_rows, p=rng.dirichlet(np.full(n_areas, 3)))
+    x, means = rng.standard_normal((3, n_rows)).round(DECIMALS), rng.standard_normal((3, n_areas)).round(DECIMALS)
+    eta = 0.5 + np.array([1.0, -0.5, 0.3]) @ x + rng.normal(0, 0.7, n_areas)[area]
+    y = (rng.logistic(size=n_rows) < eta) * 1 if binary else (eta + rng.standard_normal(n_rows)).round(DECIMALS)
+    sample = {"y": y, "area": labels[area]} | {f"x{j}": column for j, column in enumerate(x, start=1)}
+    frame = {"area": labels, "units": np.full(n_areas, 500)} | {
+        f"x{j}": column for j, column in enumerate(means, start=1)
+    }
+    return sample, frame
+
+
 def as_json(fields: dict[str, object]) -> bytes:
     return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY, default=lambda array: array.tolist())

@@ -8,7 +8,7 @@ from time import perf_counter
 import psutil
 
 from benchmarks.client import posting
-from benchmarks.data import Columns, as_json, linear_table, survey
+from benchmarks.data import Columns, areas, as_json, linear_table, survey
 from benchmarks.report import machine
 from benchmarks.servers import steadfit_server
 
@@ -25,6 +25,9 @@ def cases() -> Iterator[Case]:
         yield f"Ratio total in 200 strata, {n_units:,} units", "/robust-total", ratio
         poisson = shared | {"formula": "events ~ log(x)", "family": "poisson"}
         yield f"Poisson total, no ids, {n_units:,} units", "/robust-total", poisson
+    sample, frame = areas(100_000, 3000)
+    request = {"sample": sample, "nonsampled": frame, "count": "units", "formula": "y ~ x1 + x2 + x3", "domain": "area"}
+    yield "Min-max for 3,000 areas, 100,000 sampled, bootstrap of 200", "/small-area", request
 
 
 def measure(name: str, path: str, fields: dict[str, object]) -> str:

@@ -18,8 +18,8 @@ ROOT = Path(__file__).parent.parent
 START_SECONDS = 180
 
 
-def steadfit_server() -> AbstractContextManager[int]:
-    return _serving("steadfit", "serve", "--workers=1")
+def steadfit_server(workers: int = 1) -> AbstractContextManager[int]:
+    return _serving("steadfit", "serve", f"--workers={workers}")
 
 
 def statsmodels_server() -> AbstractContextManager[int]:

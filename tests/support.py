@@ -80,6 +80,11 @@ class Server:
     client: httpx.Client
     url: str
 
+    def metric(self, name):
+        """The sum of a metric's samples."""
+        lines = self.client.get("/metrics").text.splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith((f"{name} ", f"{name}{{")))
+
     def workers(self):
         return psutil.Process(self.process.pid).children()
 

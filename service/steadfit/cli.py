@@ -3,12 +3,14 @@
 import argparse
 import json
 from importlib.metadata import version
+from importlib.util import find_spec
 
 import uvicorn
 from pydantic import ValidationError
 
 from steadfit.api.app import create_app
 from steadfit.api.openapi import openapi_document
+from steadfit.logs import configure_logging
 from steadfit.settings import Settings
 
 
@@ -22,7 +24,10 @@ def main() -> None:
         settings = Settings(**options)
     except ValidationError as error:
         parser.error("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()))
-    uvicorn.run(create_app(settings), host=settings.host, port=settings.port, access_log=False)
+    if settings.dask_scheduler is not None and find_spec("distributed") is None:
+        parser.error("a Dask scheduler needs the extra `dask`: install steadfit[dask]")
+    configure_logging(settings.log_level)
+    uvicorn.run(create_app(settings), host=settings.host, port=settings.port, access_log=False, log_config=None)
 
 
 def _parser() -> argparse.ArgumentParser:

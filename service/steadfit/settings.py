@@ -1,6 +1,7 @@
 """The server's settings. Each is a `STEADFIT_*` variable and a flag of `steadfit serve`."""
 
 from dataclasses import fields
+from typing import Literal
 
 from loky import cpu_count
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
@@ -37,10 +38,12 @@ class Settings(BaseSettings):
     """The most requests that may wait, beyond one for each worker."""
     max_bytes_in_flight: PositiveInt = 4 * Limits.max_body_bytes
     """The most bytes of request bodies held at once."""
-    api_key: SecretStr | None = None
+    api_key: SecretStr | None = Field(default=None, min_length=1)
     """If set, callers must send it as `Authorization: Bearer`. Prefer the variable: a flag shows in `ps`."""
     dask_scheduler: str | None = None
     """The address of a Dask scheduler to run jobs on, in place of local workers."""
+    log_level: Literal["debug", "info", "warning"] = "info"
+    """At info, each request but probes and metrics gets a line; at debug, those too."""
 
     def job_limits(self) -> Limits:
         return Limits(**{field.name: getattr(self, field.name) for field in fields(Limits)})

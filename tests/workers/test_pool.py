@@ -32,11 +32,13 @@ def fit(server):
 
 def test_a_job_past_its_deadline_is_killed_and_its_worker_replaced(lone):
     [worker] = lone.workers()
+    restarts = lone.metric("steadfit_worker_restarts_total")
     worker.suspend()  # stands for a computation that never returns
     assert (response := fit(lone)).status_code == 504
     assert response.json()["code"] == "deadline_exceeded"
     wait_until(lambda: not worker.is_running())
     wait_until(lambda: fit(lone).status_code == 200)
+    assert lone.metric("steadfit_worker_restarts_total") == restarts + 1
 
 
 def test_a_deadline_ends_a_stream_with_an_error(lone):

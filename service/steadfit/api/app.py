@@ -10,18 +10,25 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
+from steadfit.api.admission import Admission
+from steadfit.api.metrics import Metrics
+from steadfit.api.middleware import Keyed, Lingering, Observed
 from steadfit.api.openapi import openapi_document
 from steadfit.api.operations import Endpoint
 from steadfit.api.problems import handle_error
 from steadfit.errors import Refusal
 from steadfit.settings import Settings
+from steadfit.workers.interface import Workers
 from steadfit.workers.pool import ProcessPool
 from steadfit_schemas.operations import OPERATIONS
 
 
-def create_app(settings: Settings) -> FastAPI:
-    workers = ProcessPool(settings.workers)
+def create_app(settings: Settings) -> ASGIApp:
+    workers = _workers(settings)
+    admission = Admission(settings, workers)
+    metrics = Metrics(admission)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -39,16 +46,29 @@ def create_app(settings: Settings) -> FastAPI:
             raise Refusal("not_ready", "No worker is running yet.", 503)
         return await health(request)
 
-    app = FastAPI(
+    # Plain routes: FastAPI's own would parse and validate bodies on the event loop.
+    guarded = [
+        Route(operation.path, Endpoint(operation, admission), methods=["POST"]) for operation in OPERATIONS.values()
+    ]
+    guarded.append(Route("/metrics", metrics.respond))
+    routes = [*guarded, Route("/health", health), Route("/ready", ready)]
+    api = FastAPI(
         title="Steadfit",
+        routes=[*routes],
         lifespan=lifespan,
         redoc_url=None,
         exception_handlers={Refusal: handle_error, HTTPException: handle_error},
     )
-    app.openapi = cache(openapi_document)  # type: ignore[method-assign]
-    # Plain routes: FastAPI's own would parse and validate bodies on the event loop.
-    for operation in OPERATIONS.values():
-        app.routes.append(Route(operation.path, Endpoint(operation, settings, workers), methods=["POST"]))
-    app.add_route("/health", health, ["GET"])
-    app.add_route("/ready", ready, ["GET"])
-    return app
+    api.openapi = cache(openapi_document)  # type: ignore[method-assign]
+    app: ASGIApp = api
+    if settings.api_key is not None:
+        app = Keyed(app, settings.api_key.get_secret_value().encode(), {route.path for route in guarded})
+    return Lingering(Observed(app, metrics, {route.path for route in routes}))
+
+
+def _workers(settings: Settings) -> Workers:
+    if settings.dask_scheduler is None:
+        return ProcessPool(settings.workers)
+    from steadfit.workers.cluster import DaskWorkers  # needs the optional extra `dask`
+
+    return DaskWorkers(settings.dask_scheduler)

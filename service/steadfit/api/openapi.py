@@ -14,13 +14,16 @@ from steadfit_schemas.common import Problem, Status
 from steadfit_schemas.operations import OPERATIONS, Operation
 
 REFERENCE = "#/components/schemas/{model}"
+FILE_FORMATS = "A file: CSV, TSV, JSON, Parquet, Arrow or xlsx."
 STREAMING = (
     " With `Accept: text/event-stream`, the reply is a stream of `progress` events, each with `done` and `total`,"
     " and then one `result` or `error` event."
 )
 ERRORS = {
     400: "The body cannot be read.",
+    401: "The service has an API key, and the request lacks it.",
     413: "The request is over a size limit.",
+    415: "The body's encoding or format is not supported.",
     422: "The request cannot be answered as it stands; `detail` says how to mend it.",
     503: "No worker can take the job now. Try again after `Retry-After` seconds.",
     504: "The job passed its deadline, and was stopped.",
@@ -41,7 +44,13 @@ def openapi_document() -> dict[str, Any]:
             "license": {"name": "MIT", "identifier": "MIT"},
         },
         "paths": paths,
-        "components": {"schemas": dict(sorted(_schemas().items()))},
+        "security": [{}, {"apiKey": []}],
+        "components": {
+            "schemas": dict(sorted(_schemas().items())),
+            "securitySchemes": {
+                "apiKey": {"type": "http", "scheme": "bearer", "description": "If the service has one."}
+            },
+        },
     }
 
 
@@ -71,17 +80,35 @@ def _schemas() -> dict[str, JsonSchemaValue]:
                 schema |= _reference("Table")
             if not field.is_required() and not field.default_factory and field.default is not None:
                 schema["description"] += f" Default: {json.dumps(field.default)}."
+        schemas[_form_name(operation)] = _form(operation, schemas[operation.request.__name__])
     return schemas | TABLE_SCHEMAS
 
 
+def _form_name(operation: Operation) -> str:
+    return operation.request.__name__.removesuffix("Request") + "Form"
+
+
+def _form(operation: Operation, request: JsonSchemaValue) -> JsonSchemaValue:
+    """The request as a multipart form, with a file for each table."""
+    files = {
+        name: {"type": "string", "format": "binary", "description": f"{schema['description']} {FILE_FORMATS}"}
+        for name, schema in request["properties"].items()
+        if name in operation.table_fields
+    }
+    return request | {"title": _form_name(operation), "properties": request["properties"] | files}
+
+
 def _operation(operation: Operation) -> dict[str, Any]:
-    body = {"schema": _reference(operation.request.__name__), "example": operation.example}
+    bodies = {
+        "application/json": {"schema": _reference(operation.request.__name__), "example": operation.example},
+        "multipart/form-data": {"schema": _reference(_form_name(operation))},
+    }
     return {
         "operationId": operation.id,
         "tags": [operation.tag],
         "summary": operation.summary,
         "description": f"{operation.request.__doc__}{STREAMING * operation.streams}",
-        "requestBody": {"required": True, "content": {"application/json": body}},
+        "requestBody": {"required": True, "content": bodies},
         "responses": {"200": _success(operation.response)} | {str(status): _error(status) for status in ERRORS},
     }
 

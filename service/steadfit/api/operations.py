@@ -7,18 +7,18 @@ from contextlib import contextmanager
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
+from steadfit.api.admission import Admission
 from steadfit.api.replies import EVENT_STREAM, PlainReply, StreamedReply
 from steadfit.errors import Refusal
-from steadfit.settings import Settings
-from steadfit.workers.interface import Task, Workers
+from steadfit.workers.interface import Task
 from steadfit.workers.job import Progress, run_job
 from steadfit_schemas.operations import Operation
 
 
 class Endpoint:
-    def __init__(self, operation: Operation, settings: Settings, workers: Workers) -> None:
-        self._operation, self._settings, self._workers = operation, settings, workers
-        self._task = Task(operation.id, settings.job_limits())
+    def __init__(self, operation: Operation, admission: Admission) -> None:
+        self._operation, self._admission = operation, admission
+        self._limits = admission.settings.job_limits()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -27,35 +27,31 @@ class Endpoint:
         try:
             payload = await self._answer(request, reply.progress)
         except Refusal as refusal:
+            scope["log"]["code"] = refusal.code
             await reply.fail(refusal)
         else:
             await reply.succeed(payload)
 
     async def _answer(self, request: Request, progress: Progress) -> bytes:
-        seconds = self._settings.timeout_seconds
+        task = Task(
+            self._operation.id,
+            self._limits,
+            request_id=request.scope["log"]["request_id"],
+            content_type=request.headers.get("content-type", ""),
+            content_encoding=request.headers.get("content-encoding", ""),
+        )
+        seconds = self._limits.timeout_seconds
         try:
-            async with asyncio.timeout(seconds) as deadline:
-                body = await self._read_body(request)
-                with _expiring_on_disconnect(deadline, request.receive):
-                    return await run_job(self._workers, self._task, body, progress)
+            with self._admission.admit() as ticket:
+                async with asyncio.timeout(seconds) as deadline:
+                    body = await self._admission.read_body(request, ticket)
+                    with _expiring_on_disconnect(deadline, request.receive):
+                        return await run_job(self._admission.workers, task, body, progress)
         except TimeoutError:
             detail = f"The job passed its deadline of {seconds:g} s and was stopped. Send fewer rows or replicates."
             raise Refusal("deadline_exceeded", detail, 504) from None
         except ClientDisconnect:
             raise Refusal("disconnected", "The caller closed the connection.", 400) from None
-
-    async def _read_body(self, request: Request) -> list[bytes]:
-        limit, declared = self._settings.max_body_bytes, int(request.headers.get("content-length", 0))
-        chunks, size = [], 0
-        if declared <= limit:
-            async for chunk in request.stream():
-                chunks.append(chunk)
-                size += len(chunk)
-                if size > limit:
-                    break
-        if max(size, declared) > limit:
-            raise Refusal("body_too_large", f"The body is over the limit of {limit} bytes.", 413)
-        return chunks
 
 
 @contextmanager

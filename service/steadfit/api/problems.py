@@ -10,7 +10,7 @@ from steadfit.errors import Refusal, quote
 from steadfit_schemas.common import Problem
 
 PROBLEM_JSON = "application/problem+json"
-HEADERS = {503: {"Retry-After": "1"}}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 def problem_of(refusal: Refusal) -> Problem:

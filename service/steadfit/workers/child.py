@@ -10,6 +10,7 @@ from io import BufferedReader
 
 import numpy as np
 
+from steadfit.logs import configure_logging
 from steadfit.workers.execute import execute, warm_up
 from steadfit.workers.framing import LENGTHS, frame
 from steadfit.workers.interface import Outcome
@@ -44,5 +45,6 @@ def _send(connection: socket.socket, outcome: Outcome) -> None:
 
 
 if __name__ == "__main__":
+    configure_logging()
     with socket.socket(fileno=int(sys.argv[1])) as inherited, suppress(ConnectionError):
         serve(inherited, int(sys.argv[2]))

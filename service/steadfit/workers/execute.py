@@ -3,7 +3,6 @@
 import io
 import logging
 import pickle
-import traceback
 
 import numpy as np
 import orjson
@@ -30,14 +29,8 @@ def execute(task: Task, payload: memoryview) -> Outcome:
     except MemoryError:
         detail = "The job needs more memory than a worker has. Send fewer rows or terms."
         return Outcome(refusal=Refusal("out_of_memory", detail, 413))
-    except Exception as error:
-        # An exception's message may quote the caller's data, so only its type and place are logged.
-        logger.error(
-            "%s in %s\n%s",
-            type(error).__name__,
-            task.operation,
-            "".join(traceback.format_tb(error.__traceback__)),
-        )
+    except Exception:
+        logger.exception("job failed", extra={"fields": {"request_id": task.request_id, "operation": task.operation}})
         return Outcome(refusal=Refusal("internal_error", "This is a fault in Steadfit. Please report it.", 500))
 
 

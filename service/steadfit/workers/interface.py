@@ -18,6 +18,7 @@ class Task:
 
     operation: str
     limits: Limits
+    request_id: str = ""
     content_type: str = ""
     content_encoding: str = ""
     step: Literal["start", "chunk", "finish"] = "start"
@@ -39,6 +40,10 @@ class Workers(Protocol):
     @property
     def running(self) -> int:
         """How many workers are up now."""
+
+    @property
+    def restarts(self) -> int:
+        """How many have been lost or replaced so far."""
 
     async def serve(self) -> None:
         """Keep the workers running, until cancelled."""

@@ -48,6 +48,7 @@ class _Worker:
 
 class ProcessPool:
     def __init__(self, n_workers: int) -> None:
+        self.restarts = 0
         self._n_workers = n_workers
         self._live: set[_Worker] = set()
         self._idle: asyncio.LifoQueue[_Worker] = asyncio.LifoQueue()  # the last one used has warm caches
@@ -103,6 +104,7 @@ class ProcessPool:
             self._live.add(worker)
             self._idle.put_nowait(worker)
             logger.warning("A worker ended with status %s, and is being replaced", await worker.process.wait())
+            self.restarts += 1
         finally:
             self._live.discard(worker)
             worker.kill()

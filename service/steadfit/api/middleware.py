@@ -1,0 +1,98 @@
+"""What surrounds every request: its id, log line and timing; the API key; and a courteous early refusal."""
+
+import asyncio
+import hmac
+import logging
+import re
+import secrets
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from steadfit.api.metrics import Metrics
+from steadfit.api.problems import problem_response
+from steadfit.errors import Refusal
+
+logger = logging.getLogger(__name__)
+
+SAFE_REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
+QUIET_ROUTES = ("/health", "/ready", "/metrics")
+LINGER_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Observed:
+    app: ASGIApp
+    metrics: Metrics
+    routes: Collection[str]  # any other path is the caller's text, and stays out of logs and labels
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        offered = Headers(scope=scope).get("x-request-id", "")
+        request_id = offered if SAFE_REQUEST_ID.fullmatch(offered) else secrets.token_hex(8)
+        route = scope["path"] if scope["path"] in self.routes else "other"
+        # Inner layers add the `code` of a refusal.
+        fields = scope["log"] = {"request_id": request_id, "route": route, "status": 500}
+
+        async def send_labelled(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                fields["status"] = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
+            await send(message)
+
+        start = time.perf_counter()
+        try:
+            return await self.app(scope, receive, send_labelled)
+        finally:
+            seconds = time.perf_counter() - start
+            self.metrics.observe(route, fields["status"], seconds)
+            level = logging.DEBUG if route in QUIET_ROUTES else logging.INFO
+            logger.log(level, "request", extra={"fields": fields | {"seconds": round(seconds, 6)}})
+
+
+@dataclass(frozen=True)
+class Keyed:
+    app: ASGIApp
+    key: bytes
+    guarded: Collection[str]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self.app
+        if scope["type"] == "http" and scope["path"].removeprefix(scope["root_path"]) in self.guarded:
+            scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(token.strip().encode("latin-1"), self.key):
+                app = problem_response(Refusal("unauthorized", "Send the key as `Authorization: Bearer KEY`.", 401))
+        await app(scope, receive, send)
+
+
+@dataclass(frozen=True)
+class Lingering:
+    """Discards the rest of a refused body before closing. Else a client that is still sending sees a reset."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        unread = scope.get("method") == "POST"
+
+        async def tracked_receive() -> Message:
+            nonlocal unread
+            message = await receive()
+            unread = message.get("more_body", False)
+            return message
+
+        async def patient_send(message: Message) -> None:
+            if unread and message["type"] == "http.response.body" and not message.get("more_body"):
+                await send({**message, "more_body": True})
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LINGER_SECONDS):
+                        while unread:
+                            await tracked_receive()
+                message = {"type": "http.response.body"}
+            await send(message)
+
+        await self.app(scope, tracked_receive, patient_send)

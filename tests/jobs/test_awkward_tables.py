@@ -1,0 +1,65 @@
+"""Valid requests on tiny, degenerate or extreme tables reach the statistics, which schema fuzzing seldom does."""
+
+import orjson
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.api.test_openapi import DOCUMENT, validate
+from tests.support import encode, run
+
+NUMBERS = st.sampled_from([[0, 1], [1, 2, 3, 7], [0, 0, 0, 5], [-2.5, 0.1, 3, 1e6], [4], [1e-60, 1e60], [1e9, 1e9 + 1]])
+FORMULAS = st.sampled_from(
+    ["y ~ x", "y ~ 1", "y ~ 0", "y ~ 0 + x", "y ~ x * g", "y ~ 0 + x:g", "y ~ z + offset(x)", "y ~ x + z"]
+)
+FAMILIES = st.sampled_from(["gaussian", "binomial", "poisson", "gamma"])
+
+
+def tables(size):
+    def cells(pool):
+        return st.lists(st.sampled_from(pool), min_size=size, max_size=size)
+
+    return st.fixed_dictionaries({name: NUMBERS.flatmap(cells) for name in "xyz"} | {"g": cells("abc")})
+
+
+def one_of(*values):
+    return st.sampled_from(values)
+
+
+TABLES = st.integers(0, 14).flatmap(tables)
+REGRESSION = {"data": TABLES, "formula": FORMULAS, "weights": one_of(None, None, "z")}
+SURVEY = {"sample": TABLES, "nonsampled": TABLES, "formula": FORMULAS, "family": FAMILIES, "domain": one_of("g")}
+REQUESTS = {
+    "/fit/ols": REGRESSION
+    | {
+        "covariance": one_of("classical", "HC1", "HC3"),
+        "anova_type": one_of(None, 2, 3),
+        "compare": one_of(None, None, "g"),
+        "reduced_formula": one_of(None, None, "y ~ 1"),
+        "confidence_region": one_of(None, None, ["Intercept", "x"]),
+        "include": one_of(["model", "covariance_matrix"]),
+    },
+    "/diagnostics": REGRESSION | {"include": one_of(["dfbetas"])},
+    "/select": REGRESSION | {"method": one_of("stepwise", "backward", "exhaustive"), "criterion": one_of("aic", "cp")},
+    "/predict-interval": REGRESSION | {"new_data": TABLES, "simultaneous": one_of("none", "scheffe")},
+    "/smooth": REGRESSION | {"formula": one_of("y ~ x"), "method": one_of("spline", "kernel")},
+    "/fit/glm": REGRESSION
+    | {"family": FAMILIES, "link": one_of(None, None, "identity", "inverse"), "robust": st.booleans()},
+    "/robust-total": SURVEY | {"method": one_of("minmax", "cantoni", "chambers")},
+    "/small-area": SURVEY
+    | {"method": one_of("minmax", "eblup", "chambers", "reblup_bc"), "replicates": one_of(3), "seed": one_of(1)},
+    "/simulate": {"population": TABLES, "formula": FORMULAS, "family": FAMILIES, "sample_size": st.integers(1, 6)}
+    | {"replicates": one_of(3), "seed": one_of(1), "methods": one_of(["minmax", "cantoni"])},
+}
+
+
+@pytest.mark.parametrize("path", REQUESTS)
+@settings(max_examples=150)
+@given(data=st.data())
+def test_the_answer_fits_its_schema_or_is_a_refusal(path, data):
+    outcome = run(path, encode(data.draw(st.fixed_dictionaries(REQUESTS[path]))))
+    if outcome.refusal is None:
+        response = DOCUMENT["paths"][path]["post"]["responses"]["200"]
+        validate(orjson.loads(outcome.payload), response["content"]["application/json"]["schema"])
+    else:
+        assert outcome.refusal.status == 422
