@@ -16,14 +16,20 @@ WORKDIR /src
 
 # Dependencies come first, so that a change to the source keeps their layer.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-default-groups --no-install-project
+RUN uv sync --locked --no-default-groups --extra dask --no-install-project
 
 COPY README.md LICENSE ./
 COPY schemas schemas
 COPY service service
-RUN uv sync --locked --no-default-groups --no-editable \
+RUN uv sync --locked --no-default-groups --extra dask --no-editable \
     && NUMBA_CACHE_DIR=/opt/steadfit/numba-cache python -c "from steadfit.workers.execute import warm_up; warm_up()" \
     && chmod -R a+rX /opt/steadfit/numba-cache
+
+# Numba reads a cache only from a folder that it can write to. /dev/shm is one for any user, even when the
+# root file system is read-only. The server and the Dask workers both start through this script.
+RUN printf '%s\n' '#!/bin/sh' 'cp -RT /opt/steadfit/numba-cache "$NUMBA_CACHE_DIR" && exec "$@"' \
+        > /opt/steadfit/bin/with-numba-cache \
+    && chmod a+rx /opt/steadfit/bin/with-numba-cache
 
 
 FROM base
@@ -46,7 +52,5 @@ service = http.client.HTTPConnection('127.0.0.1', int(os.environ['STEADFIT_PORT'
 service.request('GET', '/ready'); \
 sys.exit(service.getresponse().status != 200)"]
 
-# Numba reads a cache only from a folder that it can write to. /dev/shm is one for any user, even when the
-# root file system is read-only.
-ENTRYPOINT ["sh", "-c", "cp -RT /opt/steadfit/numba-cache \"$NUMBA_CACHE_DIR\" && exec steadfit \"$@\"", "steadfit"]
+ENTRYPOINT ["with-numba-cache", "steadfit"]
 CMD ["serve"]
