@@ -2,15 +2,18 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
 
-from benchmarks.comparisons import best_subsets, mixed, ols_http
-from benchmarks.report import machine, table
-from benchmarks.timing import Result
+from benchmarks.comparisons import best_subsets, glm, linear, mixed, ols_http
+from benchmarks.contest import Bench
+from benchmarks.peers.r import r_session
+from benchmarks.report import HEADER, machine, row
+from benchmarks.servers import steadfit_server
 
-FAMILIES: dict[str, Callable[[], Iterator[Result]]] = {
+FAMILIES = {
     "ols-http": ols_http.compare,
+    "linear": linear.compare,
     "best-subsets": best_subsets.compare,
+    "glm": glm.compare,
     "mixed": mixed.compare,
 }
 
@@ -23,9 +26,14 @@ def main() -> None:
     names = parser.parse_args().names or list(FAMILIES)
     if unknown := [name for name in names if name not in FAMILIES]:
         parser.error(f"no benchmark named {', '.join(unknown)}; choose from {', '.join(FAMILIES)}")
-    results = [result for name in names for result in FAMILIES[name]()]
-    print(table(results), machine(), sep="\n\n")
-    sys.exit(0 if all(result.meets_target for result in results) else 1)
+    print(HEADER)
+    missed = False
+    with r_session("leaps", "lme4", "robustbase") as r, steadfit_server() as port:
+        for result in (result for name in names for result in FAMILIES[name](Bench(r, port))):
+            print(row(result), flush=True)
+            missed |= not result.meets_target
+        print(f"\n{machine()} {r.value('R.version.string')}.")
+    sys.exit(missed)
 
 
 if __name__ == "__main__":

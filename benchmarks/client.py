@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager
 from io import BufferedIOBase
 from time import monotonic
 
+from benchmarks.bodies import Body
+
 HOST = "127.0.0.1"
 TIMEOUT_SECONDS = 120
 IDLE_SECONDS = 4  # uvicorn hangs up after five, which the other side's turn can outlast
@@ -14,10 +16,10 @@ CONTENT_LENGTH = re.compile(rb"^content-length: *(\d+)", re.IGNORECASE | re.MULT
 
 
 @contextmanager
-def posting(port: int, path: str, body: bytes) -> Iterator[Callable[[], bytes]]:
-    """A function that posts the JSON `body` and returns the reply's body."""
-    head = f"POST {path} HTTP/1.1\r\nhost: {HOST}\r\ncontent-type: application/json\r\ncontent-length: {len(body)}"
-    request = head.encode() + b"\r\n\r\n" + body
+def posting(port: int, path: str, body: Body) -> Iterator[Callable[[], bytes]]:
+    """A function that posts the `body` and returns the reply's body."""
+    head = f"POST {path} HTTP/1.1\r\nhost: {HOST}\r\ncontent-type: {body.content_type}\r\n"
+    request = f"{head}content-length: {len(body.content)}\r\n\r\n".encode() + body.content
     with ExitStack() as opened:
         connection, incoming = _connect(port, opened)
         last_used = monotonic()

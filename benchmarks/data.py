@@ -3,19 +3,41 @@
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 Columns = dict[str, NDArray[Any]]
 DECIMALS = 6  # as in an exported data set; 17 digits would double the text
 
 
-def linear_table(n_rows: int, n_predictors: int) -> dict[str, NDArray[np.float64]]:
-    """Standard normal predictors `x1`, `x2`, ..., and a response `y` that is linear in them, plus noise."""
+def linear_table(n_rows: int, n_predictors: int, correlation: float = 0.0, n_active: int | None = None) -> Columns:
+    """Normal predictors `x1`, `x2`, ..., and a response `y` that is linear in the first `n_active`, plus noise."""
     rng = np.random.default_rng(0)
-    predictors = rng.standard_normal((n_predictors, n_rows)).round(DECIMALS)
-    response = 1 + rng.standard_normal(n_predictors) @ predictors + rng.standard_normal(n_rows)
+    predictors = rng.standard_normal((n_predictors, n_rows)) * (1 - correlation) ** 0.5
+    predictors = (predictors + correlation**0.5 * rng.standard_normal(n_rows)).round(DECIMALS)
+    response = 1 + rng.standard_normal(n_predictors)[:n_active] @ predictors[:n_active] + rng.standard_normal(n_rows)
     return {"y": response.round(DECIMALS)} | {f"x{j}": column for j, column in enumerate(predictors, start=1)}
+
+
+def with_factor(table: Columns, n_levels: int) -> Columns:
+    """Adds `g`, whose levels differ in size and in mean."""
+    rng = np.random.default_rng(1)
+    codes = rng.choice(n_levels, len(table["y"]), p=rng.dirichlet(np.full(n_levels, 3)))
+    labels = np.array([f"level {code:03}" for code in range(n_levels)])
+    return table | {"y": (table["y"] + rng.standard_normal(n_levels)[codes]).round(DECIMALS), "g": labels[codes]}
+
+
+def awkward_table(n_rows: int, n_predictors: int) -> Columns:
+    """Strongly correlated columns with gaps and many whole numbers, a factor of 40 levels, and weights `w`."""
+    rng, table = np.random.default_rng(2), with_factor(linear_table(n_rows, n_predictors, correlation=0.95), 40)
+    for j in range(1, n_predictors + 1, 2):
+        table[f"x{j}"] = np.where(rng.random(n_rows) < 0.01, np.nan, (100 * table[f"x{j}"]).round(1))
+    return table | {"w": rng.integers(1, 9, n_rows)}
+
+
+def glm_table(n_rows: int, n_predictors: int, family: str) -> Columns:
+    rng, table = np.random.default_rng(3), linear_table(n_rows, n_predictors, correlation=0.3)
+    eta = 0.5 + sum(table[f"x{j + 1}"] * (-1) ** j for j in range(n_predictors)) * 0.7 / n_predictors**0.5
+    return table | {"y": rng.poisson(np.exp(eta)) if family == "poisson" else (rng.logistic(size=n_rows) < eta) * 1}
 
 
 def survey(n_units: int, n_sampled: int, n_domains: int = 200) -> tuple[Columns, Columns]:
@@ -42,7 +64,3 @@ def areas(n_rows: int, n_areas: int, *, binary: bool = False) -> tuple[Columns, 
         f"x{j}": column for j, column in enumerate(means, start=1)
     }
     return sample, frame
-
-
-def as_json(fields: dict[str, object]) -> bytes:
-    return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY, default=lambda array: array.tolist())

@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
@@ -12,12 +11,10 @@ from loky import cpu_count
 
 from benchmarks.timing import Result
 
-PACKAGES = ("steadfit", "numpy", "statsmodels", "pandas", "fastapi", "uvicorn")
-
-
-def table(results: Iterable[Result]) -> str:
-    header = "| Case | Peer | Steadfit, ms | Peer, ms | Ratio | Range over rounds | Target |"
-    return "\n".join([header, "|---|---|--:|--:|--:|--:|---|", *map(_row, results)])
+PACKAGES = ("numpy", "statsmodels", "pandas", "pyfixest", "glum", "fastapi")
+HEADER = (
+    "| Work | Fastest peer | Peer, ms | Steadfit, ms | Ratio | Target | Over HTTP, ms |\n|---|---|--:|--:|--:|---|--:|"
+)
 
 
 def machine() -> str:
@@ -29,22 +26,22 @@ def machine() -> str:
     )
 
 
-def _row(result: Result) -> str:
+def row(result: Result) -> str:
     timing = result.timing
     cells = [
         result.case,
         result.peer,
-        _milliseconds(median(timing.ours)),
         _milliseconds(median(timing.theirs)),
-        f"{timing.ratio:.1f}x",
-        f"{min(timing.round_ratios):.1f}x to {max(timing.round_ratios):.1f}x",
-        f"{result.target:g}x, {'met' if result.meets_target else 'missed'}",
+        _milliseconds(median(timing.ours)),
+        f"{timing.ratio:.{int(timing.ratio < 30)}f}x",
+        f"{result.target:g}x{'' if result.meets_target else ', **missed**'}",
+        "" if result.over_http is None else _milliseconds(result.over_http),
     ]
     return f"| {' | '.join(cells)} |"
 
 
 def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1000:,.{2 if seconds < 0.1 else 0}f}"
+    return f"{seconds * 1000:,.{2 if seconds < 0.01 else 0}f}"
 
 
 def _processor() -> str:

@@ -7,8 +7,9 @@ from time import perf_counter
 
 import psutil
 
+from benchmarks.bodies import as_json
 from benchmarks.client import posting
-from benchmarks.data import Columns, areas, as_json, linear_table, survey
+from benchmarks.data import Columns, areas, linear_table, survey
 from benchmarks.report import machine
 from benchmarks.servers import steadfit_server
 
@@ -42,7 +43,7 @@ def measure(name: str, path: str, fields: dict[str, object]) -> str:
             post()
             seconds.append(perf_counter() - start)
         peak = _status_bytes(worker.pid, "VmHWM") - idle
-    sizes = " | ".join(f"{size / 1e6:,.0f}" for size in (len(body), decoded, peak))
+    sizes = " | ".join(f"{size / 1e6:,.0f}" for size in (len(body.content), decoded, peak))
     return f"| {name} | {sorted(seconds)[1]:.2f} | {sizes} | {peak / decoded:.1f}x |"
 
 

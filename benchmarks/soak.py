@@ -15,8 +15,9 @@ from http.client import HTTPConnection
 
 import psutil
 
+from benchmarks.bodies import as_json
 from benchmarks.client import HOST
-from benchmarks.data import as_json, linear_table
+from benchmarks.data import linear_table
 from benchmarks.servers import steadfit_server
 from steadfit_schemas import examples
 from steadfit_schemas.operations import OPERATIONS
@@ -36,10 +37,10 @@ class Report:
 
 def soak(port: int, server: psutil.Process, seconds: float) -> Report:
     """On a server with two workers: one is killed again and again, and the other shows any leak."""
-    requests = [(operation.path, as_json(operation.example)) for operation in OPERATIONS.values()]
+    requests = [(operation.path, as_json(operation.example).content) for operation in OPERATIONS.values()]
     requests += [
-        ("/fit/ols", as_json({"data": linear_table(20_000, 10), "formula": "y ~ ."})),
-        ("/simulate", as_json(examples.SIMULATE | {"replicates": 300})),
+        ("/fit/ols", as_json({"data": linear_table(20_000, 10), "formula": "y ~ ."}).content),
+        ("/simulate", as_json(examples.SIMULATE | {"replicates": 300}).content),
         ("/fit/ols", b'{"data": {"x": [1, 2'),
     ]
     first_answers: dict[tuple[str, bytes], bytes] = {}

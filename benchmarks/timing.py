@@ -17,10 +17,6 @@ class Timing:
     def ratio(self) -> float:
         return median(self.theirs) / median(self.ours)
 
-    @property
-    def round_ratios(self) -> list[float]:
-        return [theirs / ours for ours, theirs in zip(self.ours, self.theirs, strict=True)]
-
 
 @dataclass(frozen=True)
 class Result:
@@ -28,6 +24,7 @@ class Result:
     peer: str
     target: float  # the least acceptable ratio
     timing: Timing
+    over_http: float | None = None  # seconds, if the timing is of the job alone
 
     @property
     def meets_target(self) -> bool:
@@ -35,15 +32,16 @@ class Result:
 
 
 def time_in_turns(ours: Callable[[], object], theirs: Callable[[], object], rounds: int, calls: int) -> Timing:
-    """`rounds` turns for each side, of `calls` calls each, after one turn to warm up."""
-    turns = [(_median_seconds(ours, calls), _median_seconds(theirs, calls)) for _ in range(rounds + 1)][1:]
+    """`rounds` turns for each side, of `calls` calls each. Checking their answers has warmed both up."""
+    turns = [(median_seconds(ours, calls), median_seconds(theirs, calls)) for _ in range(rounds)]
     return Timing(ours=[turn[0] for turn in turns], theirs=[turn[1] for turn in turns])
 
 
-def _median_seconds(call: Callable[[], object], calls: int) -> float:
-    seconds = []
-    for _ in range(calls):
-        start = perf_counter()
-        call()
-        seconds.append(perf_counter() - start)
-    return median(seconds)
+def median_seconds(call: Callable[[], object], calls: int) -> float:
+    return median(timed(call)[0] for _ in range(calls))
+
+
+def timed(call: Callable[[], object]) -> tuple[float, object]:
+    start = perf_counter()
+    value = call()
+    return perf_counter() - start, value

@@ -1,1 +1,1 @@
-"""One module per family of comparisons, each with a `compare()` that yields its results."""
+"""One module per family of comparisons, each with a `compare(bench)` that yields its results."""

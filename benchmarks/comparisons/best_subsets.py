@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from benchmarks.agreement import require_same
-from benchmarks.data import DECIMALS, Columns, as_json
-from benchmarks.peers.r import R, r_session
-from benchmarks.timing import Result, time_in_turns
-from steadfit.data.readers.json_tables import read_document
-from steadfit.jobs.selection import select_terms
-from steadfit_schemas.selection import SelectRequest
+from benchmarks.contest import Bench, Contest, run
+from benchmarks.data import DECIMALS, Columns
+from benchmarks.timing import Result
 
 N_ROWS = 500
-TARGET = 25
+TARGET = 60
 BEST_IN_R = """with(summary(fit), lapply(seq_along(rss), function(k)
   list(terms = I(colnames(which)[which[k, ]][-1]), ss_error = rss[k])))"""
 
@@ -31,28 +29,26 @@ CASES = (
     Case(35, "chained", "dense"),
     Case(35, "latent", "fading"),
     Case(35, "blocks", "no"),
+    Case(35, "chained", "sparse"),
+    Case(35, "blocks", "dense"),
     Case(40, "equal", "fading"),
     Case(40, "chained", "sparse"),
 )
 
 
-def compare() -> Iterator[Result]:
-    with r_session("leaps") as r:
-        for case in CASES:
-            yield _compare(r, case)
+def compare(bench: Bench) -> Iterator[Result]:
+    for case in CASES:
+        table = _table(case)
+        bench.r.load("d", table)
+        code = f"fit <- regsubsets(y ~ ., d, nvmax = {case.n_variables}, really.big = TRUE); {BEST_IN_R}"
+        name = f"Best subsets of {case.n_variables}, {case.correlation} correlation, {case.signal} signal"
+        request = {"data": table, "formula": "y ~ .", "method": "exhaustive"}
+        peers = {"R `leaps`": partial(bench.r.value, code)}
+        yield run(Contest(name, TARGET, "select_terms", request, _answer, peers), bench)
 
 
-def _compare(r: R, case: Case) -> Result:
-    table = _table(case)
-    body = as_json({"data": table, "formula": "y ~ .", "method": "exhaustive"})
-    request = SelectRequest.model_validate(read_document(body, SelectRequest.table_fields()))
-    r.load("candidates", table)
-    call = f"fit <<- regsubsets(y ~ ., candidates, nvmax = {case.n_variables}, really.big = TRUE)"
-    timing = time_in_turns(lambda: select_terms(request), lambda: r.run(call), rounds=3, calls=1)
-    ours = [best.model_dump(include={"terms", "ss_error"}) for best in select_terms(request).best_by_size or []]
-    require_same(ours, r.value(BEST_IN_R))
-    name = f"Best subsets of {case.n_variables}, {case.correlation} correlation, {case.signal} signal"
-    return Result(name, "R `leaps::regsubsets`", TARGET, timing)
+def _answer(reply: Any) -> list[object]:
+    return [best.model_dump(include={"terms", "ss_error"}) for best in reply.best_by_size]
 
 
 def _table(case: Case) -> Columns:

@@ -1,46 +1,72 @@
-"""`/fit/ols` over HTTP, one request at a time, with the table as JSON by column."""
+"""`/fit/ols` over HTTP beside the same service on FastAPI and statsmodels, in each way of calling."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 import orjson
 
 from benchmarks.agreement import require_same
+from benchmarks.bodies import Body, as_form, as_json, frame_of
 from benchmarks.client import posting
-from benchmarks.data import linear_table
-from benchmarks.servers import statsmodels_server, steadfit_server
+from benchmarks.contest import Bench
+from benchmarks.data import Columns, awkward_table, linear_table
+from benchmarks.servers import statsmodels_server
 from benchmarks.timing import Result, time_in_turns
 
 PATH = "/fit/ols"
 PEER = "FastAPI + `statsmodels.formula`"
+PEER_PATHS = {"JSON by column": PATH, "JSON by record": "/records", "csv": "/file", "parquet": "/file"}
+CONNECTIONS, REQUESTS_EACH = 16, 10
 
 
-@dataclass(frozen=True)
-class Case:
-    n_rows: int
-    n_predictors: int
-    target: float
-    rounds: int
-    calls: int
+def compare(bench: Bench) -> Iterator[Result]:
+    small, large, awkward = linear_table(100, 5), linear_table(200_000, 20), awkward_table(70_000, 12)
+    cases = [
+        ("100 x 5", small, "JSON by column", 10),
+        *(("100 x 5", small, form, 2) for form in ("JSON by record", "csv", "parquet")),
+        ("200,000 x 20", large, "JSON by column", 5),
+        ("200,000 x 20", large, "JSON by record", 3),
+        *(("200,000 x 20", large, form, 2) for form in ("csv", "parquet")),
+        *(("awkward 70,000 x 13", awkward, form, 2) for form in PEER_PATHS),
+    ]
+    with statsmodels_server() as their_port:
+        for shape, table, form, target in cases:
+            body, quick = _body(table, form), len(table["y"]) < 1000
+            with posting(bench.port, PATH, body) as ours, posting(their_port, PEER_PATHS[form], body) as theirs:
+                reply, peers = orjson.loads(ours()), orjson.loads(theirs())
+                require_same(_by_term(reply), _by_term(peers))
+                require_same(reply["summary"], peers["summary"])
+                timing = time_in_turns(ours, theirs, rounds=10 if quick else 3, calls=30 if quick else 1)
+            yield Result(
+                f"`{PATH}` over HTTP, {shape}, {form.replace('csv', 'CSV').replace('parq', 'Parq')}",
+                PEER,
+                target,
+                timing,
+            )
+        body = _body(small, "JSON by column")
+        with _burst(bench.port, body) as ours, _burst(their_port, body) as theirs:
+            timing = time_in_turns(ours, theirs, rounds=5, calls=1)
+        yield Result(
+            f"The same, 100 x 5: {CONNECTIONS * REQUESTS_EACH} requests on {CONNECTIONS} connections", PEER, 10, timing
+        )
 
 
-CASES = (
-    Case(n_rows=100, n_predictors=5, target=5, rounds=30, calls=30),
-    Case(n_rows=200_000, n_predictors=20, target=3, rounds=9, calls=1),
-)
+def _body(table: Columns, form: str) -> Body:
+    fields = {"formula": "y ~ " + " + ".join(name for name in table if name not in ("y", "w"))}
+    fields |= {"weights": "w"} if "w" in table else {}
+    if form in ("csv", "parquet"):
+        return as_form(fields | {"data": table}, ["data"], form)
+    body = as_json(fields | {"data": frame_of(table).to_dicts() if "record" in form else table})
+    return body._replace(content=body.content.replace(b".0,", b","))  # integers among floats, as JavaScript writes them
 
 
-def compare() -> Iterator[Result]:
-    with steadfit_server() as our_port, statsmodels_server() as their_port:
-        for case in CASES:
-            body = _body(case)
-            with posting(our_port, PATH, body) as ours, posting(their_port, PATH, body) as theirs:
-                require_same(orjson.loads(ours()), orjson.loads(theirs()))
-                timing = time_in_turns(ours, theirs, case.rounds, case.calls)
-            yield Result(f"`{PATH}`, {case.n_rows:,} x {case.n_predictors}", PEER, case.target, timing)
+def _by_term(reply: dict[str, list[dict[str, object]]]) -> dict[object, object]:
+    return {row["term"]: row for row in reply["coefficients"]}
 
 
-def _body(case: Case) -> bytes:
-    table = linear_table(case.n_rows, case.n_predictors)
-    formula = "y ~ " + " + ".join(name for name in table if name != "y")
-    return orjson.dumps({"data": table, "formula": formula}, option=orjson.OPT_SERIALIZE_NUMPY)
+@contextmanager
+def _burst(port: int, body: Body) -> Iterator[Callable[[], object]]:
+    with ExitStack() as opened, ThreadPoolExecutor(CONNECTIONS) as threads:
+        posts = [opened.enter_context(posting(port, PATH, body)) for _ in range(CONNECTIONS)]
+        yield lambda: list(threads.map(lambda post: [post() for _ in range(REQUESTS_EACH)], posts))

@@ -1,6 +1,5 @@
 """A running R process, so that a call is timed without R's start-up or the loading of its data."""
 
-import csv
 import json
 import os
 import subprocess
@@ -10,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
+
+import numpy as np
 
 from benchmarks.data import Columns
 from steadfit.workers.pool import ONE_THREAD
@@ -43,12 +44,17 @@ class R:
 
     def load(self, name: str, table: Columns) -> None:
         """Make a data frame, with text as factors."""
+        self.run(f"{name} <<- list()")
         with TemporaryDirectory() as folder:
-            path = Path(folder, "table.csv")
-            with path.open("w", newline="") as file:
-                rows = zip(*(column.tolist() for column in table.values()), strict=True)
-                csv.writer(file).writerows([table.keys(), *rows])
-            self.run(f"{name} <<- read.csv({json.dumps(str(path))}, stringsAsFactors = TRUE)")
+            path = Path(folder, "column")
+            for key, column in table.items():
+                levels, values = np.unique(column, return_inverse=True) if column.dtype.kind == "U" else (None, column)
+                values.astype(np.float64).tofile(path)
+                code = f"readBin({json.dumps(str(path))}, 'double', {len(values)})"
+                if levels is not None:
+                    code = f"factor({code}, labels = jsonlite::fromJSON({json.dumps(json.dumps(levels.tolist()))}))"
+                self.run(f"{name}${key} <<- {code}")
+        self.run(f"{name} <<- as.data.frame({name}); gc()")
 
 
 @contextmanager

@@ -4,20 +4,28 @@ statsmodels evaluates a formula as Python, so this is fit for a benchmark on loo
 """
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
 import statsmodels.formula.api as smf
-from fastapi import FastAPI
+from fastapi import FastAPI, Form, UploadFile
 from pydantic import BaseModel
 
 app = FastAPI()
 
 
-class OlsRequest(BaseModel):
-    data: dict[str, list[float]]
+class Options(BaseModel):
     formula: str
+    weights: str | None = None
     level: float = 0.95
+
+
+class ByColumn(Options):
+    data: dict[str, list[Any]]
+
+
+class ByRecord(Options):
+    data: list[dict[str, Any]]
 
 
 @app.get("/ready")
@@ -26,9 +34,28 @@ def ready() -> dict[str, str]:
 
 
 @app.post("/fit/ols")
-def fit_ols(request: OlsRequest) -> dict[str, Any]:
-    frame = pd.DataFrame(request.data)
-    fit = smf.ols(request.formula, frame).fit()
+def by_column(request: ByColumn) -> dict[str, Any]:
+    return fit_ols(pd.DataFrame(request.data), request)
+
+
+@app.post("/records")
+def by_record(request: ByRecord) -> dict[str, Any]:
+    return fit_ols(pd.DataFrame(request.data), request)
+
+
+@app.post("/file")
+def from_file(
+    data: UploadFile, formula: Annotated[str, Form()], weights: Annotated[str | None, Form()] = None
+) -> dict[str, Any]:
+    read = pd.read_csv if str(data.filename).endswith(".csv") else pd.read_parquet
+    return fit_ols(read(data.file), Options(formula=formula, weights=weights))
+
+
+def fit_ols(frame: pd.DataFrame, request: Options) -> dict[str, Any]:
+    weights = request.weights
+    fit = (
+        smf.ols(request.formula, frame) if weights is None else smf.wls(request.formula, frame, weights=frame[weights])
+    ).fit()
     interval = fit.conf_int(1 - request.level)
     columns = {
         "term": fit.params.index,

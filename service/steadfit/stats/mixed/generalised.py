@@ -31,6 +31,7 @@ class GeneralisedPredictor:
         remainder = self.remainder(fit.coefficients, fit.effects)
         robust, biases = remainder.fitted, None
         if explain or self.method == "minmax":
+            # Adding the area effects' term, as the linear predictor does, raises the MSE: see docs/small-areas.md.
             biases = extremes(self.weights(y, fit, remainder)[0].times(fit.residuals))
         if self.method == "minmax" and biases is not None:
             bounds = possible_range(self.model.family, np.zeros_like(robust), remainder.size)

@@ -1,0 +1,86 @@
+"""One job beside its peers, all from tables in memory on one thread, with the same job's time over HTTP."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from benchmarks.agreement import RELATIVE_TOLERANCE, require_same
+from benchmarks.bodies import as_form
+from benchmarks.client import posting
+from benchmarks.data import Columns
+from benchmarks.peers.r import R
+from benchmarks.timing import Result, Timing, median_seconds, time_in_turns, timed
+from steadfit.data.table import Numbers, Table, Text
+from steadfit.jobs.dispatch import JOBS
+from steadfit.jobs.plan import Plan
+from steadfit_schemas.operations import OPERATIONS
+
+# A peer slower than this is timed once: the noise is small beside it, and the whole run stays in minutes.
+SLOW_SECONDS = 4.0
+ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What every comparison may use."""
+
+    r: R
+    port: int  # of a Steadfit server with one worker
+
+
+@dataclass(frozen=True)
+class Contest:
+    case: str
+    target: float
+    operation: str
+    fields: dict[str, Any]
+    answer: Callable[[Any], object]  # from our response
+    peers: Mapping[str, Callable[[], object]]  # each does the work, and returns the same answer
+    tolerance: float = RELATIVE_TOLERANCE
+
+
+def run(contest: Contest, bench: Bench) -> Result:
+    """Against the fastest peer."""
+    ours = job(contest.operation, **contest.fields)
+    answer, firsts = contest.answer(ours()), {}
+    for name, peer in contest.peers.items():
+        firsts[name], theirs = timed(peer)
+        require_same(answer, theirs, f"{contest.case}, {name}", contest.tolerance)
+    timings = {
+        name: time_in_turns(ours, contest.peers[name], ROUNDS, calls=1)
+        if seconds < SLOW_SECONDS
+        else Timing([median_seconds(ours, ROUNDS)], [seconds])
+        for name, seconds in firsts.items()
+    }
+    fastest = min(timings, key=lambda name: timings[name].ratio)
+    operation = OPERATIONS[contest.operation]
+    with posting(bench.port, operation.path, as_form(contest.fields, operation.table_fields, "arrow")) as post:
+        over_http = median_seconds(post, ROUNDS)
+    others = ", ".join(name for name in timings if name != fastest)
+    peer_name = f"{fastest} (ahead of {others})" if others else fastest
+    return Result(contest.case, peer_name, contest.target, timings[fastest], over_http)
+
+
+def job(operation: str, **fields: Any) -> Callable[[], Any]:
+    """A function that runs the job, all its chunks included, in this process and returns its response."""
+    tables = {name: _table(name, fields[name]) for name in OPERATIONS[operation].table_fields & fields.keys()}
+    request = OPERATIONS[operation].request.model_validate(fields | tables)
+
+    @np.errstate(all="ignore")
+    def run_job() -> Any:
+        result = JOBS[operation](request)
+        return result.combine([*map(result.run_chunk, range(result.n_chunks))]) if isinstance(result, Plan) else result
+
+    return run_job
+
+
+def estimates_and_errors(reply: Any) -> list[float]:
+    return [row.estimate for row in reply.coefficients] + [row.std_error for row in reply.coefficients]
+
+
+def _table(field: str, columns: Columns) -> Table:
+    decoded = {name: Text(pl.Series(v)) if v.dtype.kind == "U" else Numbers(v) for name, v in columns.items()}
+    return Table(field, decoded, range(len(next(iter(columns.values())))))
