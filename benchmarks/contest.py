@@ -1,5 +1,6 @@
 """One job beside its peers, all from tables in memory on one thread, with the same job's time over HTTP."""
 
+import gc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -45,6 +46,7 @@ class Contest:
 def run(contest: Contest, bench: Bench) -> Result:
     """Against the fastest peer."""
     ours = job(contest.operation, **contest.fields)
+    gc.freeze()  # as in a worker, collections skip the libraries' own objects
     answer, firsts = contest.answer(ours()), {}
     for name, peer in contest.peers.items():
         firsts[name], theirs = timed(peer)

@@ -25,7 +25,7 @@ ROBUST_TOTAL = {
     "variance": "staff",
     "domain": "region",
 }
-GLM = {"data": SAMPLED_FIRMS, "formula": "turnover ~ log(staff)", "family": "gamma", "robust": True}
+GLM = {"data": SAMPLED_FIRMS, "formula": "staff ~ log(turnover)", "family": "poisson", "robust": True}
 SIMULATE = {
     "population": SAMPLED_FIRMS,
     "formula": "turnover ~ 0 + staff",

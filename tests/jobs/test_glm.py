@@ -91,6 +91,22 @@ def test_step_halving_reaches_a_maximum_that_plain_scoring_misses():
     assert estimates(reply) == pytest.approx(optimize.fsolve(score, [12, -1.4], xtol=1e-13), 1e-9)
 
 
+@pytest.mark.parametrize("rare_level", [False, True])
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_a_large_fit_starts_from_a_part_of_its_rows_and_ends_where_statsmodels_does(link, rare_level):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60_000, 17))
+    if rare_level:  # which that part misses
+        x[:, 0] = np.isin(np.arange(60_000), [1, 2, 3, 4, 5, 6, 7, 8])
+    y = (rng.logistic(size=60_000) < x.sum(axis=1) / 4) * 1
+    family = sm.families.Binomial({"logit": sm.families.links.Logit, "probit": sm.families.links.Probit}[link]())
+    peer = sm.GLM(y, sm.add_constant(x), family).fit(tol=1e-11, tol_criterion="params")
+    data = {"y": y} | {f"x{j}": values for j, values in enumerate(x.T)}
+    reply = call("/fit/glm", data=data, formula="y ~ .", family="binomial", link=link)
+    assert estimates(reply) == pytest.approx(peer.params, 1e-9)
+    assert column(reply["coefficients"], "std_error") == pytest.approx(peer.bse, 1e-8)
+
+
 def test_an_aliased_column_keeps_its_record():
     y = [1, 0, 2, 4, 3, 7, 6, 12]
     reply = fit(y, "poisson", "y ~ x + I(2 * x)")

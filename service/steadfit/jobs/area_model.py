@@ -37,7 +37,7 @@ def fit_areas(request: SmallAreaRequest, sample: Sample, population: Unsampled) 
     pooled, codes, n_areas = fit_plain(sample.model), population.domains.sample, len(population.domains.levels)
     _require_identified(request, pooled, np.bincount(codes))
     check_size(sample.table.n_rows, pooled.factor.rank, sample.table)
-    order = np.argsort(codes, kind="stable")
+    order = np.argsort(codes.astype(np.min_scalar_type(n_areas)), kind="stable")  # a radix sort, if 16 bits do
     model = sample.model.take(order)
     factor = pooled.factor if model.is_linear else factorise(model.x, pooled.factor.kept)
     areas = by_area(model.x.dot(factor.root), codes[order], n_areas)

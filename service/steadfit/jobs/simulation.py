@@ -1,6 +1,7 @@
 """POST /simulate"""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,9 @@ from steadfit.jobs.glm_parts import family_and_link
 from steadfit.jobs.parts import count
 from steadfit.jobs.plan import Plan, check_replicates
 from steadfit.jobs.robust_total import method_of
-from steadfit.stats.arrays import Integers
+from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.glm.fit import fit_glm
+from steadfit.stats.glm.model import Model
 from steadfit.stats.least_squares import factorise
 from steadfit.stats.replication import Replication, replicate
 from steadfit.stats.survey import simulation
@@ -39,6 +42,7 @@ def simulate(request: SimulateRequest) -> Plan[Draws]:
     study = Study(
         population=model,
         rank=factorise(model.x).rank,
+        start=_start(model),
         strata=list(zip(rows_by_stratum, sizes[open_strata].tolist(), strict=True)),
         take_all_total=float(population.response.values[~modelled].sum()),
         methods=[method_of(name, request) for name in dict.fromkeys(request.methods) if name != "blup"],
@@ -61,6 +65,13 @@ def simulate(request: SimulateRequest) -> Plan[Draws]:
     )
     names = ["blup", *(method.name for method in study.methods)]
     return Plan(replication.n_chunks, partial(_run_chunk, study, replication), partial(_combine, outline, names))
+
+
+def _start(population: Model) -> Floats | None:
+    with suppress(Refusal):  # samples may have a fit even if the population has none
+        if (fit := fit_glm(population)).is_regular:
+            return fit.coefficients
+    return None
 
 
 def _strata(request: SimulateRequest, source: Table) -> tuple[Integers, Integers]:

@@ -18,7 +18,7 @@ from steadfit.jobs.plan import Plan, check_replicates
 from steadfit.jobs.survey_notices import frame_notices
 from steadfit.stats.arrays import Floats, matrix_root
 from steadfit.stats.glm.families import POISSON
-from steadfit.stats.inference import coefficient_table
+from steadfit.stats.inference import coefficient_table, t_quantile
 from steadfit.stats.mixed.areas import MixedFit
 from steadfit.stats.mixed.linear import LinearPredictor
 from steadfit.stats.mixed.nested_error import analytic_mse
@@ -149,11 +149,12 @@ def _finish(draft: Draft, plain_mse: Floats, robust_mse: Floats) -> SmallAreaRes
     mse = robust_mse + (final - robust) ** 2  # the move to a benchmark counts as bias
     # Satterthwaite: the less is known of the area variance, the less is known of the MSE.
     df = np.fmax(2 * (plain_mse / draft.mse_spread) ** 2, MIN_DF)
+    multipliers = [t_quantile(draft.level, each) for each in df.tolist()]
     units, (low, high) = draft.sizes[:, 1], draft.bounds.T
 
     def records(values: Floats, errors: Floats, scale: Floats | float = 1.0) -> list[Estimate]:
-        rows = np.column_stack([values / scale, errors / scale**2, df, low / scale, high / scale]).tolist()
-        return [Estimate(**vars(estimate(value, mse, df, draft.level, (lo, hi)))) for value, mse, df, lo, hi in rows]
+        rows = np.column_stack([values / scale, errors / scale**2, multipliers, low / scale, high / scale]).tolist()
+        return [Estimate(**vars(estimate(value, mse, t, (lo, hi)))) for value, mse, t, lo, hi in rows]
 
     totals, means, eblups = records(final, mse), records(final, mse, units), records(plain, plain_mse)
     sources = [BiasSource(row=row, id=label, domain=area) for row, label, area in draft.sources]

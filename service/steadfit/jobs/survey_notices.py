@@ -75,10 +75,13 @@ def _nonsampled_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice
             "chance. If that frame includes the sample, the total counts it twice: send it as `population`. "
             "With `id` there is no doubt.",
         )
-    if not np.bincount(domains.frame, minlength=len(domains.levels))[domains.sample].any():
+    if (
+        sample.roles.domain is not None
+        and not np.bincount(domains.frame, minlength=len(domains.levels))[domains.sample].any()
+    ):
         yield Notice(
             code="domains_unmatched",
-            message=f"No level of {quote(str(sample.roles.domain))} is in both `sample` and `nonsampled`. If they "
+            message=f"No level of {quote(sample.roles.domain)} is in both `sample` and `nonsampled`. If they "
             "are spelt differently, as 1 and '01' are, each domain's total is split in two: spell them alike.",
         )
 

@@ -11,7 +11,7 @@ Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(np.float64).eps)
-BLOCK_CELLS = 1 << 16  # half a megabyte: a block and its temporaries stay in cache
+BLOCK_CELLS = 1 << 18  # two megabytes: a block and its temporaries stay in cache
 MIN_BLOCK_ROWS = 256
 
 

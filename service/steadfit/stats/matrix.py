@@ -39,7 +39,10 @@ class Matrix:
         return len(self.centre)
 
     def take(self, rows: slice | Integers) -> "Matrix":
-        return replace(self, dense=self.dense[rows], coded=None if self.coded is None else self.coded[rows])
+        # Gathering along each column keeps the column-major layout, and is several times faster.
+        dense = self.dense[rows] if isinstance(rows, slice) else self.dense.T.take(rows, axis=1).T
+        coded = None if self.coded is None else self.coded[rows]
+        return Matrix(dense, self.dense_at, coded, self.coded_at, self.centre, self.intercept)
 
     def with_columns(self, columns: Sequence[Floats]) -> "Matrix":
         """This matrix with more dense columns at its end."""

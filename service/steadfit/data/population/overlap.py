@@ -17,7 +17,6 @@ from steadfit.stats.arrays import Booleans
 
 NEARLY_ALL = 0.9
 MIN_TELLING_SAMPLE = 4
-PROBES = 4
 UNLIKELY = 0.02
 
 
@@ -27,14 +26,14 @@ def refuse_sample_inside(sample: Sample, frame: Table) -> None:
         return
     predictors = numeric_predictors(sample)
     # A scan for a few values clears nearly every honest frame, without hashing it.
-    suspects = [name for name in predictors if _first_values_recur(sample.table, frame, name)]
+    suspects = [name for name in predictors if _extremes_recur(sample.table, frame, name)]
     candidates = [[name] for name in suspects]
     if suspects == predictors:  # coarse predictors may yet identify units together with other columns
         combinations = (list(sample.formula.predictor_columns), _shared_columns(sample.source, frame))
         candidates += [names for names in combinations if len(names) > 1]
     for names in candidates:
-        own, theirs = _fingerprints(sample.source, names), _fingerprints(frame, names)
-        if _recur(own, theirs) and all(rows.n_unique() >= NEARLY_ALL * len(rows) for rows in (own, theirs)):
+        own = _fingerprints(sample.source, names)
+        if _distinct(own) and _recur(own, theirs := _fingerprints(frame, names)) and _distinct(theirs):
             raise Refusal(
                 "sampled_in_nonsampled",
                 f"Every sampled unit's value of {quote_some(names)} is found again in `nonsampled`, so the "
@@ -53,7 +52,7 @@ def absent_values(sample: Sample, frame: Table) -> str | None:
 def recurring_values(sample: Sample, frame: Table) -> str | None:
     """A predictor whose sampled values all recur in a `nonsampled` frame, if that is unlikely by chance."""
     for name in numeric_predictors(sample):
-        if not _first_values_recur(sample.table, frame, name):
+        if not _extremes_recur(sample.table, frame, name):
             continue
         own, theirs = sample.table.numbers(name), np.sort(frame.numbers(name))
         values, sampled = np.unique(own, return_counts=True)
@@ -94,14 +93,19 @@ def numeric_predictors(sample: Sample) -> list[str]:
     return [name for name in sample.formula.predictor_columns if name in numeric]
 
 
+def _distinct(values: pl.Series) -> bool:
+    return values.n_unique() >= NEARLY_ALL * len(values)
+
+
 def _recur(own: pl.Series, theirs: pl.Series) -> bool:
     distinct = own.unique()
     return theirs.filter(theirs.is_in(distinct.implode())).n_unique() == len(distinct)
 
 
-def _first_values_recur(sample: Table, frame: Table, name: str) -> bool:
-    values = frame.numbers(name)
-    return all((values == value).any() for value in sample.numbers(name)[:PROBES])
+def _extremes_recur(sample: Table, frame: Table, name: str) -> bool:
+    """A sample's most extreme values are the least likely to be in a frame by chance."""
+    own, theirs = np.sort(sample.numbers(name)), frame.numbers(name)
+    return all((theirs == value).any() for value in own.take([-1, 0, -2, 1], mode="wrap"))
 
 
 def _shared_columns(sample: Table, frame: Table) -> list[str]:

@@ -55,7 +55,10 @@ def _binomial_likelihood(y: Floats, mu: Floats, trials: Floats, deviance: float)
 def _poisson_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float) -> float:
     if (y != np.round(y)).any():
         return np.nan
-    return float(weights @ (y * np.log(mu) - mu - special.gammaln(y + 1)))
+    # Counts repeat, so a table of log factorials is much the cheaper.
+    few = y.max() < len(y)
+    log_factorials = special.gammaln(np.arange(y.max() + 1) + 1)[y.astype(np.intp)] if few else special.gammaln(y + 1)
+    return float(weights @ (y * np.log(mu) - mu - log_factorials))
 
 
 def _gamma_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float) -> float:

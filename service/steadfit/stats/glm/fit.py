@@ -7,7 +7,8 @@ import numpy as np
 
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, divide
-from steadfit.stats.glm.model import Convergence, Model, advance, relative_change
+from steadfit.stats.glm.head_start import approach
+from steadfit.stats.glm.model import ROUNDING_FLOOR, TOLERANCE, Convergence, Model, advance, relative_change
 from steadfit.stats.least_squares import Factor, solve
 from steadfit.stats.linear.fit import fit_linear
 from steadfit.stats.matrix import Matrix
@@ -17,6 +18,9 @@ MAX_HALVINGS = 40
 # A Newton step this small cannot overshoot, and the deviance is too flat there to judge it.
 SAFE_STEP = 1e-3
 EXACT_FIT = 1e-14
+THINNING = 11  # a prime, so that rows in a repeating order are still all represented
+ROWS_PER_COLUMN = 100
+LARGE_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class GlmFit:
     def df_residual(self) -> int:
         return len(self.mu) - self.factor.rank
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether the maximum was reached, and is finite and unique."""
+        return self.convergence.converged and not self.convergence.separated and bool(self.factor.kept.all())
+
     @cached_property
     def pearson_dispersion(self) -> float:
         residuals = self.model.y - self.mu
@@ -42,12 +51,16 @@ class GlmFit:
         return self.pearson_dispersion if self.model.family.free_dispersion else 1.0
 
 
-def fit_glm(model: Model) -> GlmFit:
+def fit_glm(model: Model, start: Floats | None = None) -> GlmFit:
+    """`start` may give coefficients near the answer. It changes the time taken, not the fit."""
     if not model.is_linear:
-        return _iterate(model)
-    fit = fit_linear(model.x, model.y, model.weights, model.offset)
-    mu = model.y - fit.residuals
-    return GlmFit(model, fit.coefficients, fit.factor, mu, mu, Convergence(True, 1, last_change=0.0))
+        start = _head_start(model) if start is None else start
+        fit = None if start is None else _iterate(model, start)
+        # Where the answer is not unique or not finite, it must not depend on where the search began.
+        return fit if fit is not None and fit.is_regular else _iterate(model, None)
+    linear = fit_linear(model.x, model.y, model.weights, model.offset)
+    mu = model.y - linear.residuals
+    return GlmFit(model, linear.coefficients, linear.factor, mu, mu, Convergence(True, 1, last_change=0.0))
 
 
 @np.errstate(all="ignore")
@@ -64,13 +77,31 @@ def null_deviance(model: Model) -> float:
 
 
 @np.errstate(all="ignore")
-def _iterate(model: Model) -> GlmFit:
+def _head_start(model: Model) -> Floats | None:
+    """For a large model, coefficients from the fit to every few rows, improved on all of them."""
+    n_rows, width = model.x.dense.shape
+    if (
+        n_rows < THINNING * ROWS_PER_COLUMN * model.x.n_columns
+        or n_rows * width < LARGE_CELLS
+        or not model.link.unitless
+    ):
+        return None
+    try:
+        part = fit_glm(model.take(np.arange(0, n_rows, THINNING)))
+    except Refusal:
+        return None
+    return approach(model, part.coefficients, part.factor, 1 / THINNING) if part.is_regular else None
+
+
+@np.errstate(all="ignore")
+def _iterate(model: Model, start: Floats | None) -> GlmFit:
     """Newton's method as reweighted least squares on the increments, so each step mends the last."""
-    eta, mu = _start(model)
-    # The first means come from y, not from coefficients. `gap` is what X b + offset still lacks of eta.
-    gap: Floats | None = eta - model.offset
-    coefficients, kept = np.zeros(model.x.n_columns), None
-    deviance, record = np.inf, Convergence()
+    # The first means may come from y, not from coefficients. `gap` is what X b + offset then lacks of eta.
+    coefficients, eta, mu, gap = _start(model, start)
+    deviance, record, kept = np.inf if gap is not None else model.deviance(mu), Convergence(), None
+    # Under the canonical link the steps are exactly Newton's, and what one leaves is about its square.
+    canonical = model.link.name == model.family.canonical_link
+    tolerance = ROUNDING_FLOOR if canonical else TOLERANCE
     while not record.converged and record.iterations < MAX_ITERATIONS:
         score, curvature = _derivatives(model, eta, mu, observed=gap is None)
         working = score / curvature
@@ -85,7 +116,7 @@ def _iterate(model: Model) -> GlmFit:
             break
         halvings, eta, mu, deviance = found
         coefficients += step.coefficients / 2**halvings
-        record = advance(record, model, mu, change, size if gap is None else np.inf, halvings)
+        record = advance(record, model, mu, change, size if gap is None else np.inf, halvings, tolerance)
         if gap is not None and halvings:
             gap, deviance = gap * (1 - 0.5**halvings), np.inf
         else:
@@ -95,17 +126,21 @@ def _iterate(model: Model) -> GlmFit:
     if (np.abs(model.y - mu) <= EXACT_FIT * np.abs(mu)).all():
         mu = model.y  # else rounding error would pass for a dispersion
     factor = step.factor
-    if model.link.name != model.family.canonical_link or record.last_change > SAFE_STEP:
+    if not canonical or record.last_change > SAFE_STEP:
         factor = solve(model.x, working, _derivatives(model, eta, mu, observed=False)[1], kept).factor
     return GlmFit(model, coefficients, factor, eta, mu, record)
 
 
-def _start(model: Model) -> tuple[Floats, Floats]:
+def _start(model: Model, coefficients: Floats | None) -> tuple[Floats, Floats, Floats, Floats | None]:
+    if coefficients is not None:
+        eta = model.x.dot(coefficients) + model.offset
+        if model.family.admits(mu := model.link.mean(eta)):
+            return coefficients.copy(), eta, mu, None
     first = model.family.start(model.y, model.weights)
     for mu in (first, np.full_like(first, np.abs(first).mean())):
         eta = model.link.apply(mu)
         if np.isfinite(eta).all() and model.family.admits(model.link.mean(eta)):
-            return eta, mu
+            return np.zeros(model.x.n_columns), eta, mu, eta - model.offset
     raise _no_valid_fit(model)
 
 

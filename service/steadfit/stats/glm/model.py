@@ -32,7 +32,7 @@ class Model:
     def is_linear(self) -> bool:
         return self.family is GAUSSIAN and self.link.name == "identity"
 
-    def take(self, rows: Integers) -> "Model":
+    def take(self, rows: slice | Integers) -> "Model":
         offset = self.offset if isinstance(self.offset, float) else self.offset[rows]
         return replace(self, x=self.x.take(rows), y=self.y[rows], weights=self.weights[rows], offset=offset)
 
@@ -67,9 +67,17 @@ def relative_change(model: Model, eta: Floats, change: Floats) -> float:
     return float(max(change.max(), -change.min()) / (size or 1.0))
 
 
-def advance(record: Convergence, model: Model, mu: Floats, change: Floats, size: float, halvings: int) -> Convergence:
+def advance(
+    record: Convergence,
+    model: Model,
+    mu: Floats,
+    change: Floats,
+    size: float,
+    halvings: int,
+    tolerance: float = TOLERANCE,
+) -> Convergence:
     """The record after a step of relative `size`, which moved the linear predictor by `change`."""
-    settled = size < TOLERANCE or record.last_change <= size < ROUNDING_FLOOR
+    settled = size < tolerance or record.last_change <= size < ROUNDING_FLOOR
     # Running to a bound takes a dozen steps at least, and the check is not free.
     separated = False
     if not settled and record.iterations > 8 and model.link.unitless and size > 1e-4:

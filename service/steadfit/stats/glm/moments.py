@@ -3,15 +3,18 @@
 Each follows from the partial moments P(r <= t), E[r; r <= t] and E[r^2; r <= t] at t = -c and t = c.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from scipy import special
 
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.families import Family
 
+LONGEST_SUM = 100
 Partial = tuple[Floats, Floats, Floats]
 
 
@@ -51,10 +54,26 @@ def _poisson(mu: Floats, exposure: Floats, t: float) -> Partial:
     mean = mu * exposure
     spread = np.sqrt(mean)
     cut = np.floor(mean + t * spread)
-    reached, count = cut >= 0, np.maximum(cut, 0.0)
-    share = special.pdtr(count, mean) * reached
-    mass = np.exp(count * np.log(mean) - mean - special.gammaln(count + 1)) * reached
+    share, mass = _poisson_by_summing(cut, mean)
+    if (long := cut >= LONGEST_SUM).any():
+        count, rate = cut[long], mean[long]
+        share[long] = special.pdtr(count, rate)
+        mass[long] = np.exp(count * np.log(rate) - rate - special.gammaln(count + 1))
     return share, -spread * mass, share - mass * (cut + 1 - mean)
+
+
+@njit(cache=True)
+def _poisson_by_summing(cuts: Floats, means: Floats) -> tuple[Floats, Floats]:
+    """P(Y <= cut) and P(Y = cut). For small counts, adding the masses is five times faster than `pdtr`."""
+    shares, masses = np.zeros(len(cuts)), np.zeros(len(cuts))
+    for i in range(len(cuts)):
+        if 0 <= cuts[i] < LONGEST_SUM:
+            share = mass = math.exp(-means[i])
+            for count in range(1, int(cuts[i]) + 1):
+                mass *= means[i] / count
+                share += mass
+            shares[i], masses[i] = share, mass
+    return shares, masses
 
 
 def _binomial(mu: Floats, trials: Floats, t: float) -> Partial:

@@ -12,7 +12,7 @@ from numba import njit
 
 from steadfit.stats.arrays import Floats, Integers, matrix_root, row_squares
 from steadfit.stats.mixed.areas import Areas, inverse_information
-from steadfit.stats.mixed.kernels import dot
+from steadfit.stats.mixed.kernels import dot_row
 
 
 @dataclass(frozen=True)
@@ -100,12 +100,13 @@ def _extremes(
     for unit in range(len(home)):
         consider(owners[unit], unit, home[unit])
     for area in range(len(loadings)):
-        reach = np.sqrt(dot(loadings[area], loadings[area]))
+        loading = loadings[area]
+        reach = np.sqrt(dot_row(loadings, area, loading))
         for unit in order:
             if reach * lengths[unit] <= min(high[area], -low[area]):
                 break
             if owners[unit] != area:
-                consider(area, unit, dot(loadings[area], vectors[unit]))
+                consider(area, unit, dot_row(vectors, unit, loading))
     return low, high, low_unit, high_unit
 
 
@@ -115,11 +116,12 @@ def _excess_abroad(
 ) -> Floats:
     lost = np.zeros(len(loadings))
     for area in range(len(loadings)):
-        reach, bound = np.sqrt(dot(loadings[area], loadings[area])), bounds[area]
+        loading, bound = loadings[area], bounds[area]
+        reach = np.sqrt(dot_row(loadings, area, loading))
         for unit in order:
             if reach * lengths[unit] <= bound:
                 break
             if owners[unit] != area:
-                value = dot(loadings[area], vectors[unit])
+                value = dot_row(vectors, unit, loading)
                 lost[area] += value - min(max(value, -bound), bound)
     return lost

@@ -1,4 +1,7 @@
-"""Small linear algebra for compiled loops. Numba's own takes seconds to compile, and these take tenths."""
+"""Small linear algebra for compiled loops. Numba's own takes seconds to compile, and these take tenths.
+
+They take a matrix and a row number, since making a view of the row would cost more than the arithmetic.
+"""
 
 import math
 
@@ -24,22 +27,24 @@ def invert(matrix: Floats) -> float:
     return log_determinant
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
-def dot(left: Floats, right: Floats) -> float:
+@njit(cache=True)
+def dot_row(matrix: Floats, row: int, vector: Floats) -> float:
     total = 0.0
-    for k in range(len(left)):
-        total += left[k] * right[k]
+    for k in range(len(vector)):
+        total += matrix[row, k] * vector[k]
     return total
 
 
-@njit(cache=True, fastmath={"contract"})
-def add_outer(matrix: Floats, scale: float, left: Floats, right: Floats) -> None:
-    for i in range(len(left)):
-        for j in range(len(right)):
-            matrix[i, j] += scale * left[i] * right[j]
-
-
-@njit(cache=True, fastmath={"contract"})
-def add_multiple(vector: Floats, scale: float, other: Floats) -> None:
+@njit(cache=True)
+def add_row(vector: Floats, scale: float, matrix: Floats, row: int) -> None:
     for k in range(len(vector)):
-        vector[k] += scale * other[k]
+        vector[k] += scale * matrix[row, k]
+
+
+@njit(cache=True)
+def add_outer(total: Floats, scale: float, left: Floats, right: Floats, row: int) -> None:
+    """Add a multiple of the outer product of one row of `left` and the same row of `right`."""
+    for i in range(len(total)):
+        multiple = scale * left[row, i]
+        for j in range(len(total)):
+            total[i, j] += multiple * right[row, j]

@@ -15,7 +15,7 @@ from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.model import Convergence
 from steadfit.stats.mixed.areas import Areas, MixedFit
-from steadfit.stats.mixed.kernels import add_multiple, add_outer, dot, invert
+from steadfit.stats.mixed.kernels import add_outer, add_row, dot_row, invert
 
 # Where the slope is probed, in units of 1 / (mean area size). An unbalanced likelihood can have two peaks.
 PROBES = np.array([0.0, 0.1, 0.5, 2.0, 10.0, 1e2, 1e4, 1e7, 1e10, 1e13])
@@ -136,18 +136,18 @@ def _profile(
     for k in range(len(sizes)):
         weight = sizes[k] / (1 + sizes[k] * ratio)
         deviance, slope = deviance + math.log1p(sizes[k] * ratio), slope + weight
-        add_outer(inverse, weight, means[k], means[k])
-        add_outer(steepness, weight**2, means[k], means[k])
-        add_multiple(score, weight * means_y[k], means[k])
+        add_outer(inverse, weight, means, means, k)
+        add_outer(steepness, weight**2, means, means, k)
+        add_row(score, weight * means_y[k], means, k)
     log_determinant, coefficients = invert(inverse), np.zeros(width)
     for j in range(width):
-        coefficients[j] = dot(inverse[j], score)
+        coefficients[j] = dot_row(inverse, j, score)
     ss_error, ss_slope = within_squares, 0.0
     for j in range(width):
-        ss_error += coefficients[j] * (dot(within[j], coefficients) - 2 * within_y[j])
-        slope -= reml * dot(inverse[j], steepness[j])
+        ss_error += coefficients[j] * (dot_row(within, j, coefficients) - 2 * within_y[j])
+        slope -= reml * dot_row(inverse, j, steepness[j])
     for k in range(len(sizes)):
-        weight, gap = sizes[k] / (1 + sizes[k] * ratio), means_y[k] - dot(means[k], coefficients)
+        weight, gap = sizes[k] / (1 + sizes[k] * ratio), means_y[k] - dot_row(means, k, coefficients)
         ss_error, ss_slope = ss_error + weight * gap**2, ss_slope - (weight * gap) ** 2
     deviance += df * math.log(ss_error) + reml * log_determinant
     return deviance, slope + df * ss_slope / ss_error, ss_error, coefficients, inverse

@@ -12,7 +12,7 @@ from steadfit.stats.glm.model import TOLERANCE, Convergence
 from steadfit.stats.glm.moments import huber_moments
 from steadfit.stats.glm.robust import COLLAPSED_SHARE, HUBER_C
 from steadfit.stats.mixed.areas import MixedFit, not_converged
-from steadfit.stats.mixed.kernels import add_multiple, add_outer, dot, invert
+from steadfit.stats.mixed.kernels import add_outer, add_row, dot_row, invert
 from steadfit.stats.mixed.nested_error import Design, shrinkage
 
 MAX_ITERATIONS = 5000
@@ -88,11 +88,13 @@ def _iterate(
         iteration += 1
         bound = c * math.sqrt(area + unit)
         step = _coefficient_step(x, residuals, starts, means, area / unit, bound)
-        add_multiple(total_step, 1.0, step)
+        squares = 0.0
+        for j in range(len(step)):
+            total_step[j], squares = total_step[j] + step[j], squares + step[j] ** 2
         for i in range(len(residuals)):
-            residuals[i] -= dot(x[i], step)
+            residuals[i] -= dot_row(x, i, step)
         new_area, new_unit = _variance_step(residuals, starts, area, unit, bound, consistency)
-        moved = math.sqrt(dot(step, step) / len(residuals) / (area + unit))
+        moved = math.sqrt(squares / len(residuals) / (area + unit))
         change = max(moved, abs(new_area - area) / (area + unit), abs(new_unit - unit) / unit)
         area, unit = new_area, new_unit
     return total_step, area, unit, iteration, change
@@ -106,26 +108,26 @@ def _coefficient_step(
     width = x.shape[1]
     # X'X is the identity, so only the clipped units and the area means change it.
     gram, score, step = np.zeros((width, width)), np.zeros(width), np.zeros(width)
-    weighted_sum = np.zeros(width)
+    weighted_sums = np.zeros(means.shape)
     for k in range(len(means)):
         size, clipped_sum = starts[k + 1] - starts[k], 0.0
-        for j in range(width):
-            weighted_sum[j] = size * means[k, j]
+        weighted_sum = weighted_sums[k]
+        add_row(weighted_sum, 1.0 * size, means, k)
         for i in range(starts[k], starts[k + 1]):
             clipped = min(max(residuals[i], -bound), bound)
             clipped_sum += clipped
-            add_multiple(score, clipped, x[i])
+            add_row(score, clipped, x, i)
             if clipped != residuals[i]:
-                add_multiple(weighted_sum, clipped / residuals[i] - 1, x[i])
-                add_outer(gram, clipped / residuals[i] - 1, x[i], x[i])
+                add_row(weighted_sum, clipped / residuals[i] - 1, x, i)
+                add_outer(gram, clipped / residuals[i] - 1, x, x, i)
         share = size * ratio / (1 + size * ratio)
-        add_multiple(score, -share * clipped_sum, means[k])
-        add_outer(gram, -share, means[k], weighted_sum)
+        add_row(score, -share * clipped_sum, means, k)
+        add_outer(gram, -share, means, weighted_sums, k)
     for j in range(width):
         gram[j, j] += 1.0
     invert(gram)
     for j in range(width):
-        step[j] = dot(gram[j], score)
+        step[j] = dot_row(gram, j, score)
     return step
 
 

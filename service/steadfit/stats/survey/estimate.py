@@ -7,7 +7,6 @@ import numpy as np
 
 from steadfit.stats.arrays import Floats, divide
 from steadfit.stats.glm.families import Family
-from steadfit.stats.inference import t_quantile
 
 
 @dataclass(frozen=True)
@@ -19,12 +18,11 @@ class Estimate:
     conf_high: float
 
 
-def estimate(value: float, mse: float, df: float, level: float, bounds: tuple[float, float]) -> Estimate:
-    """A t interval, cut to the totals that are possible."""
+def estimate(value: float, mse: float, multiplier: float, bounds: tuple[float, float]) -> Estimate:
+    """An interval of `multiplier` standard errors, cut to the totals that are possible."""
     # With NaN first, max and min pass it on.
     std_error = min(math.sqrt(mse), bounds[1] - bounds[0])
-    margin = t_quantile(level, df) * std_error
-    low, high = max(value - margin, bounds[0]), min(value + margin, bounds[1])
+    low, high = max(value - multiplier * std_error, bounds[0]), min(value + multiplier * std_error, bounds[1])
     return Estimate(value, std_error, divide(std_error, abs(value)), low, high)
 
 

@@ -26,6 +26,7 @@ Result = Estimate | str
 class Study:
     population: Model  # every unit that is not take-all
     rank: int  # of its matrix; a sample of lower rank cannot predict it
+    start: Floats | None  # coefficients near every sample's
     strata: Sequence[tuple[Integers, int]]  # the rows of each, and how many to draw
     take_all_total: float
     methods: Sequence[Method]
@@ -92,7 +93,7 @@ def estimates(study: Study, rows: Integers) -> list[Result]:
     blocks = [study.whole, _block(model, -1.0)]
     observed = np.array([study.take_all_total + model.y.sum()])
     try:
-        fit = totals.fit_plain(model)
+        fit = totals.fit_plain(model, study.start)
         if fit.factor.rank < study.rank:
             raise Refusal("not_estimable", "The sample misses a level.")
         [remainder] = sum_remainder(model, [fit.coefficients], blocks, 1)

@@ -10,6 +10,7 @@ from steadfit.stats.glm.families import Family
 from steadfit.stats.glm.fit import GlmFit, fit_glm
 from steadfit.stats.glm.model import Convergence, Model
 from steadfit.stats.glm.robust import RobustFit
+from steadfit.stats.inference import t_quantile
 from steadfit.stats.survey.blup import Blup, Sensitivity, blup
 from steadfit.stats.survey.estimate import Estimate, estimate, possible_range, reconcile
 from steadfit.stats.survey.methods import Method, Treatment, robust_fit_for, treat
@@ -42,8 +43,8 @@ class Overall:
     bounded: bool  # the robust total was impossible, and was moved to its bound
 
 
-def fit_plain(model: Model) -> GlmFit:
-    fit = fit_glm(model)
+def fit_plain(model: Model, start: Floats | None = None) -> GlmFit:
+    fit = fit_glm(model, start)
     _require_convergence(fit.convergence, "fit", "Simplify the formula, or use the family's default link.")
     return fit
 
@@ -108,8 +109,8 @@ def adjusted_values(y: Floats, overall: Overall) -> Floats | None:
 
 def _pair(value: float, total: float, variance: float, df: float, level: float, bounds: tuple[float, float]) -> Pair:
     """The robust total's distance from the BLUP counts as its bias."""
-    mse = variance + (total - value) ** 2
-    return Pair(estimate(value, variance, df, level, bounds), estimate(total, mse, df, level, bounds))
+    mse, multiplier = variance + (total - value) ** 2, t_quantile(level, df)
+    return Pair(estimate(value, variance, multiplier, bounds), estimate(total, mse, multiplier, bounds))
 
 
 def _require_convergence(record: Convergence, what: str, remedy: str) -> None:
