@@ -49,6 +49,9 @@ class Notice(Reply):
 class Response(Reply):
     warnings: list[Notice]
     """What to know before using the numbers, such as why a value is null."""
+
+
+class ModelResponse(Response):
     formula: str
     """The formula, written out one term at a time."""
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from steadfit_schemas.base import BooleanColumn, FloatColumn, IntegerColumn, Reply, conflict
-from steadfit_schemas.common import RegressionRequest, Response
+from steadfit_schemas.common import ModelResponse, RegressionRequest
 
 
 class DiagnosticsRequest(RegressionRequest):
@@ -102,7 +102,7 @@ class Finding(Reply):
     """What to do about it."""
 
 
-class DiagnosticsResponse(Response):
+class DiagnosticsResponse(ModelResponse):
     """Checks of a linear model."""
 
     n_obs: int

@@ -13,6 +13,7 @@ SAMPLED_FIRMS = {
 }
 FIRM_TOTALS = {"region": ["north", "south", "west"], "firms": [40, 55, 35], "staff": [470, 640, 410]}
 
+COLUMNS = {"data": FLATS}
 OLS = {"data": FLATS, "formula": "rent ~ area + district"}
 SELECT = {"data": FLATS, "formula": "rent ~ area * district + floor", "method": "exhaustive", "criterion": "bic"}
 PREDICT = {**OLS, "new_data": [{"area": 45, "district": "old"}, {"area": 70, "district": "new"}]}

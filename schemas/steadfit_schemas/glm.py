@@ -10,8 +10,8 @@ from steadfit_schemas.common import (
     Convergence,
     FamilyName,
     LinkName,
+    ModelResponse,
     RegressionRequest,
-    Response,
     WithFamily,
     WithLevel,
 )
@@ -58,7 +58,7 @@ class GlmSummary(Convergence):
     """For a robust fit, the rows whose residual was clipped."""
 
 
-class GlmResponse(Response):
+class GlmResponse(ModelResponse):
     """A fitted generalised linear model."""
 
     family: FamilyName

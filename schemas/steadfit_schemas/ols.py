@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from steadfit_schemas.base import ColumnName, FloatColumn, FormulaText, Reply, conflict
-from steadfit_schemas.common import Coefficient, RegressionRequest, Response, WithLevel
+from steadfit_schemas.common import Coefficient, ModelResponse, RegressionRequest, WithLevel
 from steadfit_schemas.portable_model import PortableModel
 
 CovarianceKind = Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster"]
@@ -169,7 +169,7 @@ class CovarianceMatrix(Reply):
     """Its rows; null where a coefficient is aliased."""
 
 
-class OlsResponse(Response):
+class OlsResponse(ModelResponse):
     """A fitted linear model."""
 
     covariance: CovarianceKind

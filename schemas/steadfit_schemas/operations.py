@@ -6,6 +6,7 @@ from typing import Any
 
 from steadfit_schemas import examples
 from steadfit_schemas.base import Request
+from steadfit_schemas.columns import ColumnsRequest, ColumnsResponse
 from steadfit_schemas.common import Response
 from steadfit_schemas.diagnostics import DiagnosticsRequest, DiagnosticsResponse
 from steadfit_schemas.glm import GlmRequest, GlmResponse
@@ -119,6 +120,15 @@ OPERATIONS = {
             SimulateResponse,
             examples.SIMULATE,
             streams=True,
+        ),
+        Operation(
+            "describe_table",
+            "/columns",
+            "tables",
+            "List the columns of a table",
+            ColumnsRequest,
+            ColumnsResponse,
+            examples.COLUMNS,
         ),
     )
 }

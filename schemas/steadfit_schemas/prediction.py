@@ -14,7 +14,7 @@ from steadfit_schemas.base import (
     Table,
     conflict,
 )
-from steadfit_schemas.common import Response, WithLevel
+from steadfit_schemas.common import ModelResponse, WithLevel
 from steadfit_schemas.portable_model import PortableModel
 
 
@@ -63,7 +63,7 @@ class Predictions(Reply):
     """A predictor is outside its fitted range, or the row has more leverage than any fitted row."""
 
 
-class PredictResponse(Response):
+class PredictResponse(ModelResponse):
     """Predictions with their intervals."""
 
     response: str

@@ -15,7 +15,7 @@ from steadfit_schemas.base import (
     Tuning,
     conflict,
 )
-from steadfit_schemas.common import Coefficient, Convergence, Response, WithFamily
+from steadfit_schemas.common import Coefficient, Convergence, ModelResponse, WithFamily
 from steadfit_schemas.survey import Estimate, SurveyRequest
 
 TotalMethod = Literal["minmax", "huber", "chambers", "cantoni"]
@@ -136,7 +136,7 @@ class DomainTotal(Reply):
     """Its robust total."""
 
 
-class RobustTotalResponse(Response):
+class RobustTotalResponse(ModelResponse):
     """A robust total, beside the plain one."""
 
     total: Estimate

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from steadfit_schemas.base import FormulaText, Reply, conflict
-from steadfit_schemas.common import Coefficient, RegressionRequest, Response, WithLevel
+from steadfit_schemas.common import Coefficient, ModelResponse, RegressionRequest, WithLevel
 from steadfit_schemas.ols import OlsSummary
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
@@ -109,7 +109,7 @@ class BestSubset(Reply):
     """Schwarz's criterion, as in `summary`."""
 
 
-class SelectResponse(Response):
+class SelectResponse(ModelResponse):
     """The selected model, and the way to it."""
 
     selected: SelectedModel

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from steadfit_schemas.base import ColumnName, FormulaText, Reply, Seed, Table, conflict
-from steadfit_schemas.common import Response, WithLevel
+from steadfit_schemas.common import ModelResponse, WithLevel
 from steadfit_schemas.robust_total import WithTotalOptions
 
 SimulatedMethod = Literal["blup", "minmax", "huber", "chambers", "cantoni"]
@@ -75,7 +75,7 @@ class MethodResult(Reply):
     """Why they failed."""
 
 
-class SimulateResponse(Response):
+class SimulateResponse(ModelResponse):
     """How each method did."""
 
     true_total: float

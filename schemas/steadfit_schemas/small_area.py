@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from steadfit_schemas.base import ColumnName, Label, Reply, Seed, conflict
-from steadfit_schemas.common import Coefficient, Convergence, Response
+from steadfit_schemas.common import Coefficient, Convergence, ModelResponse
 from steadfit_schemas.survey import Estimate, SurveyRequest
 
 AreaMethod = Literal["minmax", "eblup", "reblup", "reblup_bc", "chambers"]
@@ -109,7 +109,7 @@ class Bootstrap(Reply):
     """How many gave no estimates, and were left out."""
 
 
-class SmallAreaResponse(Response):
+class SmallAreaResponse(ModelResponse):
     """Estimates for every area."""
 
     method: AreaMethod

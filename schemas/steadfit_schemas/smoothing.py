@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from steadfit_schemas.base import FloatColumn, FormulaText, Reply
-from steadfit_schemas.common import RegressionRequest, Response, WithLevel
+from steadfit_schemas.common import ModelResponse, RegressionRequest, WithLevel
 
 MAX_POINTS = 1_000_000
 
@@ -42,7 +42,7 @@ class SmoothCurve(Reply):
     """The upper end of the confidence interval at this point."""
 
 
-class SmoothResponse(Response):
+class SmoothResponse(ModelResponse):
     """A fitted curve."""
 
     method: SmoothMethod

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from steadfit.jobs.columns import describe_table
 from steadfit.jobs.diagnostics import diagnose
 from steadfit.jobs.glm import fit_glm
 from steadfit.jobs.ols import fit_ols
@@ -18,5 +19,16 @@ from steadfit_schemas.common import Response
 # Each is named after its operation's id.
 JOBS: dict[str, Callable[[Any], Response | Plan[Any]]] = {
     job.__name__: job
-    for job in (fit_ols, diagnose, select_terms, predict_interval, smooth, fit_glm, robust_total, small_area, simulate)
+    for job in (
+        fit_ols,
+        diagnose,
+        select_terms,
+        predict_interval,
+        smooth,
+        fit_glm,
+        robust_total,
+        small_area,
+        simulate,
+        describe_table,
+    )
 }

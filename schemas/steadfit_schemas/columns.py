@@ -1,0 +1,37 @@
+"""`POST /columns`: what the service reads in a table."""
+
+from typing import Literal
+
+from steadfit_schemas.base import Reply, Request, Table
+from steadfit_schemas.common import Response
+
+ColumnKind = Literal["number", "boolean", "text", "unusable"]
+
+
+class ColumnsRequest(Request):
+    """A table to look at before modelling it."""
+
+    data: Table
+    """The table."""
+
+
+class ColumnSummary(Reply):
+    """One column, as every other operation would read it."""
+
+    name: str
+    """The column's name."""
+    kind: ColumnKind
+    """What it holds. Text enters a model as a factor; an unusable column is an error only if it is used."""
+    n_missing: int | None
+    """The number of rows without a value. Null if the column is unusable."""
+    reason: str | None
+    """Why the column is unusable, and how to mend it. Null if it is usable."""
+
+
+class ColumnsResponse(Response):
+    """A table's size and columns."""
+
+    n_rows: int
+    """The number of rows."""
+    columns: list[ColumnSummary]
+    """The columns, in the table's order."""
