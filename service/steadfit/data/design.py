@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import reduce
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -26,14 +26,13 @@ MAX_DENSE_CELLS = 24
 LARGEST, SMALLEST = 1e90, 1e-90
 
 
-@dataclass(frozen=True)
-class _Strip:
+class _Strip(NamedTuple):
     """Columns of one term that share their numeric part: one for each cell of the term's factors."""
 
     label: str
     values: Floats | None  # (n,): the product of the numeric variables; None if there is none
     cells: Integers | None  # (n,): each row's cell, negative at a baseline; None without factors
-    positions: Integers  # the column of each cell
+    positions: list[int]  # the column of each cell
 
 
 def build_matrix(coding: Coding, table: Table, centre: Floats | None = None, weights: Floats | None = None) -> Matrix:
@@ -42,31 +41,26 @@ def build_matrix(coding: Coding, table: Table, centre: Floats | None = None, wei
     Otherwise the centre is the mean under `weights`, so that a far row of little weight costs no digits.
     """
     _check_width(coding)
-    n, width = table.n_rows, coding.n_columns
-    is_dense = np.ones(width, dtype=bool)
-    for term, span in zip(coding.formula.terms, coding.spans, strict=True):
-        if len(span) > MAX_DENSE_CELLS * math.prod(variable.degree for variable in term):
-            is_dense[span.start : span.stop] = False
-    dense_at, coded_at = is_dense.nonzero()[0], (~is_dense).nonzero()[0]
+    n, intercept, fitting = table.n_rows, coding.formula.intercept, centre is None
+    dense_at, coded_at = _split_columns(coding)
     check_size(n, len(dense_at), table)
-    dense = np.empty((n, len(dense_at)), order="F")
-    slots = np.where(is_dense, is_dense.cumsum(), (~is_dense).cumsum()) - 1
-    intercept, fitting = coding.formula.intercept, centre is None
-    centre = np.zeros(width) if centre is None else centre
+    dense, slots = np.empty((n, len(dense_at)), order="F"), {position: k for k, position in enumerate(dense_at)}
+    centre = np.zeros(coding.n_columns) if centre is None else centre
     dense[:, : int(intercept)] = 1.0
-    shares = None if weights is None else weights / weights.sum()
+    shares = (np.full(n, 1 / n) if weights is None else weights / weights.sum()) if intercept and fitting else None
     coded: list[_Strip] = []
     for strip in _strips(coding, table):
         if strip.values is not None:
             check_magnitude(strip.values, strip.label, table, fitting=fitting)
-        if not is_dense[strip.positions[0]]:
+        if strip.positions[0] not in slots:
             coded.append(strip)
             continue
         for position, values in _dense_columns(strip):
-            if intercept and fitting:
-                centre[position] = values.sum() / n if shares is None else values @ shares
+            if shares is not None:
+                centre[position] = values.dot(shares)
             np.subtract(values, centre[position], out=dense[:, slots[position]])
-    return Matrix(dense, dense_at, _sparse(coded, slots, (n, len(coded_at))), coded_at, centre, intercept)
+    at = (np.array(dense_at, dtype=np.intp), np.array(coded_at, dtype=np.intp))
+    return Matrix(dense, at[0], _sparse(coded, at[1], n), at[1], centre, intercept)
 
 
 def offset_of(formula: Formula, table: Table) -> Floats | float:
@@ -80,9 +74,8 @@ def offset_of(formula: Formula, table: Table) -> Floats | float:
 
 def check_magnitude(values: Floats, label: str, table: Table, *, fitting: bool = True) -> None:
     """Refuse numbers whose squares leave the range of floats. Tiny ones matter only to a fit."""
-    with np.errstate(over="ignore"):
-        if SMALLEST < values @ values < LARGEST:  # one fast pass settles nearly every column
-            return
+    if SMALLEST < np.vdot(values, values) < LARGEST:  # one fast pass settles nearly every column
+        return
     size = np.abs(values)
     largest = size.max(initial=0.0)
     if not largest <= LARGEST or (fitting and 0 < largest < SMALLEST):
@@ -104,24 +97,38 @@ def factor_codes(coding: Coding, variable: Variable, table: Table) -> Integers:
     return codes
 
 
+def _split_columns(coding: Coding) -> tuple[list[int], list[int]]:
+    """The positions of the dense columns, and of the sparse ones."""
+    dense_at: list[int] = [0] if coding.formula.intercept else []
+    coded_at: list[int] = []
+    for term, span in zip(coding.formula.terms, coding.spans, strict=True):
+        wide = len(span) > MAX_DENSE_CELLS and len(span) > MAX_DENSE_CELLS * math.prod(v.degree for v in term)
+        (coded_at if wide else dense_at).extend(span)
+    return dense_at, coded_at
+
+
 def _strips(coding: Coding, table: Table) -> Iterator[_Strip]:
     codes = {v: factor_codes(coding, v, table) for v in coding.formula.variables if v.label in coding.levels}
     for term, contrasted, span in zip(coding.formula.terms, coding.contrasts, coding.spans, strict=True):
+        if len(span) == len(term) == 1 and term[0] not in codes:  # the commonest term needs none of what follows
+            yield _Strip(term[0].label, numeric_columns(coding, term[0], table)[0], None, [span.start])
+            continue
         cells: Integers | None = None
-        positions, stride = np.array([span.start]), 1
+        positions, stride = [span.start], 1
         numerics: list[list[tuple[int, Floats]]] = []
         for variable in term:
             width = coding.width(variable, contrasted)
             if variable in codes:
                 own = codes[variable] - (variable in contrasted)
                 cells = own if cells is None else np.where((cells < 0) | (own < 0), -1, cells + len(positions) * own)
-                positions = np.add.outer(stride * np.arange(width), positions).ravel()
+                positions = [position + stride * level for level in range(width) for position in positions]
             else:
                 numerics.append([(stride * k, c) for k, c in enumerate(numeric_columns(coding, variable, table))])
             stride *= width
         for combination in product(*numerics):
             values = reduce(np.multiply, (column for _, column in combination)) if combination else None
-            yield _Strip(term_label(term), values, cells, positions + sum(shift for shift, _ in combination))
+            shift = sum(shift for shift, _ in combination)
+            yield _Strip(term_label(term), values, cells, [position + shift for position in positions])
 
 
 def numeric_columns(coding: Coding, variable: Variable, table: Table) -> list[Floats]:
@@ -131,24 +138,26 @@ def numeric_columns(coding: Coding, variable: Variable, table: Table) -> list[Fl
 
 
 def _dense_columns(strip: _Strip) -> Iterator[tuple[int, Floats]]:
-    for cell, position in enumerate(strip.positions.tolist()):
+    for cell, position in enumerate(strip.positions):
         if strip.cells is None and strip.values is not None:
             yield position, strip.values
         else:
             yield position, np.where(strip.cells == cell, 1.0 if strip.values is None else strip.values, 0.0)
 
 
-def _sparse(strips: list[_Strip], slots: Integers, shape: tuple[int, int]) -> sparse.csr_array | None:
+def _sparse(strips: list[_Strip], coded_at: Integers, n_rows: int) -> sparse.csr_array | None:
     """Each strip has one entry in each row, zero at a baseline, so the row pointers are evenly spaced."""
     if not strips:
         return None
-    values = np.empty((shape[0], len(strips)))
+    values = np.empty((n_rows, len(strips)))
     columns = np.empty(values.shape, dtype=np.int64)
     for index, strip in enumerate(strips):
         assert strip.cells is not None
         values[:, index] = (strip.cells >= 0) * (1.0 if strip.values is None else strip.values)
-        columns[:, index] = slots[strip.positions][strip.cells]
-    return sparse.csr_array((values.ravel(), columns.ravel(), np.arange(shape[0] + 1) * len(strips)), shape)
+        columns[:, index] = coded_at.searchsorted(strip.positions)[strip.cells]
+    return sparse.csr_array(
+        (values.ravel(), columns.ravel(), np.arange(n_rows + 1) * len(strips)), (n_rows, len(coded_at))
+    )
 
 
 def _check_width(coding: Coding) -> None:

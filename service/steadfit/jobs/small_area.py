@@ -27,15 +27,12 @@ from steadfit.stats.replication import Replication, replicate
 from steadfit.stats.survey.estimate import estimate, possible_range, reconcile
 from steadfit_schemas.common import Notice
 from steadfit_schemas.small_area import (
-    AreaBiases,
     AreaEstimate,
-    BiasSource,
     Bootstrap,
     SmallAreaRequest,
     SmallAreaResponse,
     VarianceComponents,
 )
-from steadfit_schemas.survey import Estimate
 
 OVERDISPERSED = 1.5
 MIN_DF = 3.0
@@ -53,7 +50,7 @@ class Draft:
     effects: Floats
     mse_spread: Floats
     biases: Floats  # (d, 2)
-    sources: list[tuple[int, Level | None, Level]]  # row, id and area of the unit behind each bias
+    sources: list[dict[str, Level | None]]  # the unit behind each bias
     level: float
 
 
@@ -99,7 +96,7 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
     robust = model.observed + prediction.robust
     final = robust if request.benchmark is None else _benchmark(request.benchmark, robust, prediction.plain, low, high)
     ids = None if request.id is None else sample.table.column(request.id)
-    rows = model.order[np.column_stack([biases.low_unit, biases.high_unit]).ravel()].tolist()
+    rows = model.order[np.column_stack([biases.low_unit, biases.high_unit]).ravel()]
     return Draft(
         response=response,
         labels=labels,
@@ -110,7 +107,8 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
         mse_spread=model.predictor.mse_spread(sample.model.y[model.order], prediction.plain_fit),
         biases=np.column_stack([biases.low, biases.high]),
         sources=[
-            (row, None if ids is None else level_at(ids, row), labels[population.domains.sample[row]]) for row in rows
+            {"row": row, "id": None if ids is None else level_at(ids, row), "domain": labels[area]}
+            for row, area in zip(rows.tolist(), population.domains.sample[rows].tolist(), strict=True)
         ],
         level=request.level,
     )
@@ -152,25 +150,26 @@ def _finish(draft: Draft, plain_mse: Floats, robust_mse: Floats) -> SmallAreaRes
     multipliers = [t_quantile(draft.level, each) for each in df.tolist()]
     units, (low, high) = draft.sizes[:, 1], draft.bounds.T
 
-    def records(values: Floats, errors: Floats, scale: Floats | float = 1.0) -> list[Estimate]:
+    def estimates(values: Floats, errors: Floats, scale: Floats | float = 1.0) -> list[dict[str, float]]:
         rows = np.column_stack([values / scale, errors / scale**2, multipliers, low / scale, high / scale]).tolist()
-        return [Estimate(**vars(estimate(value, mse, t, (lo, hi)))) for value, mse, t, lo, hi in rows]
+        return [vars(estimate(value, mse, t, (lo, hi))) for value, mse, t, lo, hi in rows]
 
-    totals, means, eblups = records(final, mse), records(final, mse, units), records(plain, plain_mse)
-    sources = [BiasSource(row=row, id=label, domain=area) for row, label, area in draft.sources]
+    totals, means, eblups = estimates(final, mse), estimates(final, mse, units), estimates(plain, plain_mse)
     sizes, biases, effects = draft.sizes.astype(np.int64).tolist(), draft.biases.tolist(), draft.effects.tolist()
+    # One validation builds all of an area's nested records, which is cheaper than building each.
     domains = [
-        AreaEstimate(
-            domain=label,
-            sample_size=sizes[k][0],
-            population_size=sizes[k][1],
-            total=totals[k],
-            mean=means[k] if sizes[k][1] else None,
-            eblup=eblups[k],
-            effect=effects[k],
-            conditional_bias=AreaBiases(
-                min=biases[k][0], max=biases[k][1], min_unit=sources[2 * k], max_unit=sources[2 * k + 1]
-            ),
+        AreaEstimate.model_validate(
+            {
+                "domain": label,
+                "sample_size": sizes[k][0],
+                "population_size": sizes[k][1],
+                "total": totals[k],
+                "mean": means[k] if sizes[k][1] else None,
+                "eblup": eblups[k],
+                "effect": effects[k],
+                "conditional_bias": {"min": biases[k][0], "max": biases[k][1]}
+                | {"min_unit": draft.sources[2 * k], "max_unit": draft.sources[2 * k + 1]},
+            }
         )
         for k, label in enumerate(draft.labels)
     ]

@@ -77,7 +77,7 @@ def factorise(x: Matrix, allowed: Booleans | None = None) -> Factor:
 
 def solve_refined(x: Matrix, y: Floats, weights: Floats | None = None) -> tuple[Solution, Floats]:
     """The solution to full accuracy, and its residuals."""
-    level = float(np.average(y, weights=weights)) if x.intercept else 0.0
+    level = float(y.sum() / len(y) if weights is None else y @ weights / weights.sum()) if x.intercept else 0.0
     centred = y - level
     first = solve(x, centred, weights)
     coefficients = first.coefficients

@@ -80,7 +80,7 @@ class Scale:
 
 def fit_linear(x: Matrix, y: Floats, weights: Floats | None = None, offset: Floats | float = 0.0) -> LinearFit:
     ss_given = _sum_of_squares(y, weights)
-    if np.any(offset):
+    if isinstance(offset, np.ndarray) or offset:
         y = y - offset
         ss_given += _sum_of_squares(y, weights)
     solution, residuals = solve_refined(x, y, weights)

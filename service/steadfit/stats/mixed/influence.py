@@ -30,7 +30,7 @@ class Influence:
 
     def at_home(self) -> Floats:
         """(m,): each column's entry in the row of its own area."""
-        entries: Floats = np.einsum("ir,ir->i", self.loadings[self.owners], self.vectors) + self.own
+        entries: Floats = np.einsum("ir,ir->i", self.loadings.take(self.owners, axis=0), self.vectors) + self.own
         return entries
 
 
@@ -57,17 +57,20 @@ def linearise(
     absorbed = x_totals * (area_variance * left)[:, np.newaxis]  # the part of x that an area's effect takes up
     loadings = (by_coefficient - by_effect[:, np.newaxis] * absorbed) @ root
     own = (by_effect * area_variance * left)[areas.codes]
-    units = Influence(loadings, (areas.x - absorbed[areas.codes]) @ root, own, areas.codes)
+    units = Influence(loadings, (areas.x - absorbed.take(areas.codes, axis=0)) @ root, own, areas.codes)
     return units, Influence(loadings, (x_totals * left[:, np.newaxis]) @ root, -by_effect * left, np.arange(len(left)))
 
 
 def conditional_biases(units: Influence, areas: Influence) -> Influence:
     """B_di: a unit's own part, plus that of the effect of its area."""
-    return replace(units, vectors=units.vectors + areas.vectors[units.owners], own=units.own + areas.own[units.owners])
+    return replace(
+        units, vectors=units.vectors + areas.vectors.take(units.owners, axis=0), own=units.own + areas.own[units.owners]
+    )
 
 
 def extremes(matrix: Influence) -> Extremes:
-    return Extremes(*_extremes(*_by_reach(matrix), matrix.at_home()))
+    ends, units = _extremes(*_by_reach(matrix), matrix.at_home())
+    return Extremes(-ends[0], ends[1], units[0], units[1])
 
 
 def excess(matrix: Influence, bounds: Floats) -> Floats:
@@ -87,27 +90,24 @@ def _by_reach(matrix: Influence) -> tuple[Floats, Floats, Integers, Integers, Fl
 @njit(cache=True)
 def _extremes(
     loadings: Floats, vectors: Floats, owners: Integers, order: Integers, lengths: Floats, home: Floats
-) -> tuple[Floats, Floats, Integers, Integers]:
-    low, high = np.full(len(loadings), np.inf), np.full(len(loadings), -np.inf)
-    low_unit, high_unit = np.zeros(len(loadings), np.intp), np.zeros(len(loadings), np.intp)
-
-    def consider(area: int, unit: int, value: float) -> None:
-        if value < low[area]:
-            low[area], low_unit[area] = value, unit
-        if value > high[area]:
-            high[area], high_unit[area] = value, unit
-
+) -> tuple[Floats, Integers]:
+    n_areas = len(loadings)
+    ends, units = np.full((2, n_areas), -np.inf), np.zeros((2, n_areas), np.intp)  # minus the lowest; the highest
     for unit in range(len(home)):
-        consider(owners[unit], unit, home[unit])
-    for area in range(len(loadings)):
+        for side, value in enumerate((-home[unit], home[unit])):
+            if value > ends[side, owners[unit]]:
+                ends[side, owners[unit]], units[side, owners[unit]] = value, unit
+    for area in range(n_areas):
         loading = loadings[area]
         reach = np.sqrt(dot_row(loadings, area, loading))
         for unit in order:
-            if reach * lengths[unit] <= min(high[area], -low[area]):
+            if reach * lengths[unit] <= min(ends[0, area], ends[1, area]):
                 break
-            if owners[unit] != area:
-                consider(area, unit, dot_row(vectors, unit, loading))
-    return low, high, low_unit, high_unit
+            entry = dot_row(vectors, unit, loading)
+            for side, value in enumerate((-entry, entry)):
+                if owners[unit] != area and value > ends[side, area]:
+                    ends[side, area], units[side, area] = value, unit
+    return ends, units
 
 
 @njit(cache=True)
