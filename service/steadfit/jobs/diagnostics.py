@@ -7,8 +7,10 @@ import numpy as np
 from steadfit.data.formula.terms import read_formula, term_label
 from steadfit.data.observations import observe
 from steadfit.errors import Refusal, quote_some
+from steadfit.jobs.attachments import attach
 from steadfit.jobs.findings import findings
 from steadfit.jobs.linear_model import LinearModel, fit_notices, fit_observations
+from steadfit.jobs.plot_data import linear_residuals
 from steadfit.limits import limits
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.diagnostics.assumptions import assumption_tests
@@ -39,6 +41,7 @@ def diagnose(request: DiagnosticsRequest) -> DiagnosticsResponse:
         shown = (measures.outlier | measures.high_leverage | measures.influential) & (request.observations != "none")
     tests, collinearity = assumption_tests(fit, measures), _collinearity(model)
     condition_number, scaled_condition_number = condition_numbers(fit)
+    attach(linear_residuals, model, measures)
     return DiagnosticsResponse(
         warnings=[*fit_notices(model), *_null_notices(model, measures)],
         formula=formula.text,

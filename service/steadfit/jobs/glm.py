@@ -8,8 +8,10 @@ import numpy as np
 from steadfit.data.formula.terms import read_formula
 from steadfit.data.observations import Observations, observe
 from steadfit.data.response import read_response
+from steadfit.jobs.attachments import attach
 from steadfit.jobs.glm_parts import AnyFit, convergence_record, family_and_link, glm_coefficients, separation_notices
 from steadfit.jobs.parts import alias_notices, row_notices
+from steadfit.jobs.plot_data import glm_residuals
 from steadfit.stats.glm import fit as likelihood
 from steadfit.stats.glm.families import BINOMIAL, POISSON
 from steadfit.stats.glm.model import Model
@@ -32,6 +34,7 @@ def fit_glm(request: GlmRequest) -> GlmResponse:
     plain = likelihood.fit_glm(Model(data.x, response.values, weights, data.offset, family, link))
     fit = fit_robust(plain, request.c) if request.robust else plain
     summary = _summarise(data, fit)
+    attach(glm_residuals, data, fit)
     return GlmResponse.model_validate(
         {
             "warnings": list(_notices(data, fit, summary)),

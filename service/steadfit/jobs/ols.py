@@ -10,8 +10,10 @@ from steadfit.data.levels import codes_of, levels_of, require_exact
 from steadfit.data.observations import observe
 from steadfit.errors import Refusal, quote_some
 from steadfit.jobs import ols_tests
+from steadfit.jobs.attachments import attach
 from steadfit.jobs.linear_model import LinearModel, fit_notices, fit_observations
 from steadfit.jobs.parts import coefficient_records
+from steadfit.jobs.plot_data import linear_residuals, simple_fit
 from steadfit.jobs.portable_model import pack, reduce_fit
 from steadfit.stats.inference import coefficient_table
 from steadfit.stats.linear.covariance import Covariance, classical, clustered, heteroscedastic, overall_test
@@ -44,6 +46,8 @@ def fit_ols(request: OlsRequest) -> OlsResponse:
         covariance_matrix=_covariance_matrix(model, covariance) if "covariance_matrix" in request.include else None,
         model=pack(reduce_fit(model, covariance, request.weights)) if "model" in request.include else None,
     )
+    attach(linear_residuals, model)
+    attach(simple_fit, model, covariance, request.level)
     if model.fit.ss_error > 0:  # else one warning already explains every null
         response.warnings.extend(_test_notices(response, covariance))
     return response

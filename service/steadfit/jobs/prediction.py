@@ -9,8 +9,10 @@ from steadfit.data.formula.terms import read_formula
 from steadfit.data.observations import observe, weights_of
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
+from steadfit.jobs.attachments import attach
 from steadfit.jobs.linear_model import fit_notices, fit_observations
 from steadfit.jobs.parts import count, scatter
+from steadfit.jobs.plot_data import bands, fitted_points
 from steadfit.jobs.portable_model import StoredModel, reduce_fit, unpack
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.linear.covariance import classical
@@ -32,6 +34,7 @@ def predict_interval(request: PredictRequest) -> PredictResponse:
     columns = {name: scatter(values, complete) for name, values in vars(result).items() if name != "extrapolated"}
     extrapolated = complete.copy()
     extrapolated[complete] = result.extrapolated | _out_of_range(stored, rows)
+    attach(bands, stored, rows, weights, request.level)
     return PredictResponse(
         warnings=[*notices, *_null_notices(rows, complete, result, weights)],
         formula=formula.text,
@@ -46,6 +49,7 @@ def _stored_model(request: PredictRequest) -> tuple[StoredModel, list[Notice]]:
         return unpack(request.model), [] if request.model.df else [saturated]
     formula = read_formula(str(request.formula), request.data, reserved=[request.weights])
     model = fit_observations(observe(request.data, formula, request.weights))
+    attach(fitted_points, model)
     return reduce_fit(model, classical(model.fit), request.weights), list(fit_notices(model))
 
 

@@ -13,7 +13,9 @@ from steadfit.data.observations import Observations, observe
 from steadfit.data.response import read_response
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote
+from steadfit.jobs.attachments import attach
 from steadfit.jobs.parts import count, row_notices
+from steadfit.jobs.plot_data import Cloud
 from steadfit.stats.arrays import Floats
 from steadfit.stats.inference import t_quantile
 from steadfit.stats.smoothing.kernel import FAR, choose_bandwidth, fit_kernel
@@ -80,7 +82,9 @@ def _only_predictor(formula: Formula, table: Table) -> Variable:
 
 def _scatter_of(data: Observations, predictor: Variable) -> Scatter:
     y = read_response(data.coding.formula.response, data.table).values
-    scatter = arrange(numbers_of(predictor, data.table), y, data.weights)
+    x = numbers_of(predictor, data.table)
+    attach(lambda: [Cloud(x, y)])
+    scatter = arrange(x, y, data.weights)
     if scatter.n_distinct < MIN_DISTINCT:
         raise Refusal(
             "too_few_values",
