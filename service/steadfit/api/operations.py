@@ -9,7 +9,8 @@ from starlette.types import Receive, Scope, Send
 
 from steadfit.api.admission import Admission
 from steadfit.api.replies import EVENT_STREAM, PlainReply, StreamedReply
-from steadfit.errors import Refusal
+from steadfit.errors import Refusal, quote
+from steadfit.reports.formats import HEADERS, Format
 from steadfit.workers.interface import Task
 from steadfit.workers.job import Progress, run_job
 from steadfit_schemas.operations import Operation
@@ -25,20 +26,22 @@ class Endpoint:
         streamed = self._operation.streams and EVENT_STREAM in request.headers.get("accept", "")
         reply = StreamedReply(send) if streamed else PlainReply(send)
         try:
-            payload = await self._answer(request, reply.progress)
+            format = _format_of(request)
+            payload = await self._answer(request, format, reply.progress)
         except Refusal as refusal:
             scope["log"]["code"] = refusal.code
             await reply.fail(refusal)
         else:
-            await reply.succeed(payload)
+            await reply.succeed(payload, format)
 
-    async def _answer(self, request: Request, progress: Progress) -> bytes:
+    async def _answer(self, request: Request, format: Format, progress: Progress) -> bytes:
         task = Task(
             self._operation.id,
             self._limits,
             request_id=request.scope["log"]["request_id"],
             content_type=request.headers.get("content-type", ""),
             content_encoding=request.headers.get("content-encoding", ""),
+            format=format,
         )
         seconds = self._limits.timeout_seconds
         try:
@@ -52,6 +55,22 @@ class Endpoint:
             raise Refusal("deadline_exceeded", detail, 504) from None
         except ClientDisconnect:
             raise Refusal("disconnected", "The caller closed the connection.", 400) from None
+
+
+def _format_of(request: Request) -> Format:
+    if not request.scope["query_string"]:
+        return "json"
+    query = request.query_params
+    if unknown := [name for name in query if name != "format"]:
+        detail = (
+            f"The query parameter {quote(unknown[0])} is unknown. Only `format` goes there; options go in the body."
+        )
+        raise Refusal("invalid_request", detail)
+    given = query.getlist("format") or ["json"]
+    for format in HEADERS:
+        if given == [format]:
+            return format
+    raise Refusal("invalid_request", f"`format` must be one of {', '.join(HEADERS)}, not {quote(', '.join(given))}.")
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from starlette.types import Send
 
 from steadfit.api.problems import problem_of, problem_response
 from steadfit.errors import Refusal
+from steadfit.reports.formats import HEADERS, Format
 
 EVENT_STREAM = "text/event-stream"
 
@@ -15,8 +16,8 @@ class PlainReply:
     async def progress(self, done: int, total: int) -> None:
         pass
 
-    async def succeed(self, payload: bytes) -> None:
-        await self._start(200, [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(payload))])
+    async def succeed(self, payload: bytes, format: Format) -> None:
+        await self._start(200, [*HEADERS[format], (b"content-length", b"%d" % len(payload))])
         await self._body(payload)
 
     async def fail(self, refusal: Refusal) -> None:
@@ -39,8 +40,9 @@ class StreamedReply(PlainReply):
     async def progress(self, done: int, total: int) -> None:
         await self._event(b"progress", b'{"done":%d,"total":%d}' % (done, total), more=True)
 
-    async def succeed(self, payload: bytes) -> None:
-        await self._event(b"result", payload)
+    async def succeed(self, payload: bytes, format: Format) -> None:
+        # Each line of a report is a `data` field, and clients join them again. JSON has one line.
+        await self._event(b"result", payload.replace(b"\n", b"\ndata: "))
 
     async def fail(self, refusal: Refusal) -> None:
         if self._opened:

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from steadfit.data.design import build_matrix, offset_of
 from steadfit.data.observations import Observations
-from steadfit.data.table import Table
+from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal
 from steadfit.jobs.glm_parts import AnyFit
 from steadfit.jobs.linear_model import LinearModel
@@ -110,7 +110,7 @@ def bands(stored: StoredModel, rows: Table, weights: Floats, level: float) -> tu
     given = rows.numbers(name)
     x = np.linspace(min(low, given.min()), max(high, given.max()), GRID_POINTS)
     grid = rows.take(np.zeros(GRID_POINTS, dtype=np.int64))
-    grid = replace(grid, columns={**grid.columns, name: x})
+    grid = replace(grid, columns={**grid.columns, name: Numbers(x)})
     try:
         design, offset = build_matrix(stored.coding, grid, stored.centre), offset_of(formula, grid)
     except Refusal:  # the model is not defined between the values that it saw

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from steadfit.errors import Refusal
 from steadfit.limits import Limits
+from steadfit.reports.formats import Format
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Task:
     request_id: str = ""
     content_type: str = ""
     content_encoding: str = ""
+    format: Format = "json"
     step: Literal["start", "chunk", "finish"] = "start"
     chunk: int = 0
 

@@ -1,0 +1,59 @@
+"""The kinds of column in a table, and the choice of rows for a long one."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from steadfit.reports import wording
+from steadfit.reports.sections import Column
+from steadfit.stats.arrays import Integers
+
+LONGEST_LABEL = 70
+Values = Iterable[float | None]
+
+
+def labels(name: str, values: Iterable[object]) -> Column:
+    return Column(name, [wording.shorten(value, LONGEST_LABEL) for value in values], numeric=False)
+
+
+def flags(name: str, values: Iterable[bool]) -> Column:
+    return labels(name, ("yes" if value else "" for value in values))
+
+
+def counts(name: str, values: Iterable[int | None]) -> Column:
+    return Column(name, ["" if value is None else f"{value:,}" for value in values])
+
+
+def numbers(name: str, values: Values) -> Column:
+    """For values in different units, such as coefficients."""
+    return Column(name, wording.aligned(values))
+
+
+def amounts(name: str, values: Values) -> Column:
+    """For values in one unit, such as totals."""
+    return Column(name, wording.aligned(values, extra_decimals=0))
+
+
+def percents(name: str, fractions: Values) -> Column:
+    return Column(name, list(map(wording.percent, fractions)))
+
+
+def p_values(values: Sequence[float | None]) -> list[Column]:
+    return [Column("p-value", list(map(wording.p_value, values))), labels("", map(wording.stars, values))]
+
+
+def each(records: Iterable[object], field: str) -> list[Any]:
+    return [getattr(record, field) for record in records]
+
+
+def largest(values: ArrayLike, most: int) -> Integers:
+    """The positions of the values of greatest size, in falling order. Nulls come last."""
+    keys = -np.nan_to_num(np.abs(np.asarray(values, dtype=float)), nan=-1)
+    chosen = np.sort(np.argpartition(keys, most)[:most]) if len(keys) > most else np.arange(len(keys))
+    return chosen[np.argsort(keys[chosen], kind="stable")]
+
+
+def cut_note(shown: int, total: int, which: str) -> str:
+    return f"Showing {shown:,} of {total:,}: {which}. The JSON has them all." if shown < total else ""

@@ -1,0 +1,161 @@
+"""Draws a plot as SVG. Its text stays text, so the reader's own fonts show labels in any script."""
+
+import io
+import warnings
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.transforms import Bbox
+
+from steadfit.reports.marks import Band, Guide, Labels, Line, Mark, Points, Rule, Spans
+from steadfit.reports.sections import Plot
+from steadfit.reports.thinning import complete, drawable, one_per_cell, outline
+from steadfit.reports.wording import shorten, visible
+
+WIDTH, HEIGHT, CATEGORY_HEIGHT = 5.4, 3.6, 0.2  # inches
+MANY = 300  # marks, beyond which they are small, and drawn as pixels
+CROWD = 4000  # points, beyond which they are thinned
+INK, SOFT = "#1c2733", "#5a6877"
+COLOURS = {"main": "#1f6399", "accent": "#cf4f1f", "muted": "#8b98a5"}
+DENSITIES = {"main": ["#7fb0d6", "#0b2f4f"], "accent": ["#e8946f", "#7a2808"], "muted": ["#c3cbd3", "#5a6877"]}
+DASHED: dict[str, Any] = {"linestyle": (0, (4, 3)), "linewidth": 1}
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a `$` in a column's name is a dollar sign
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "steadfit",  # the same request gives the same bytes
+    "font.size": 9,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": "#b9c3cc",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#edf0f3",
+    "xtick.color": SOFT,
+    "ytick.color": SOFT,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.4,
+}
+
+
+def as_svg(plot: Plot) -> bytes | None:
+    """None if the plot has no value to show."""
+    # Matplotlib's warnings, such as that of a missing glyph, would copy a caller's text to the log.
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        figure = Figure((WIDTH, max(HEIGHT, 1 + CATEGORY_HEIGHT * len(plot.categories))), layout="constrained")
+        FigureCanvasAgg(figure)
+        axes = figure.add_subplot()
+        if not sum(_draw_data(axes, mark) for mark in plot.marks):
+            return None
+        for mark in plot.marks:
+            _draw_reference(axes, mark)
+        _describe_axes(axes, plot)
+        if axes.get_legend_handles_labels()[0]:
+            figure.legend(loc="outside upper right", ncols=4)
+        for mark in plot.marks:
+            if isinstance(mark, Labels):
+                _annotate(axes, mark)
+        svg = io.BytesIO()
+        figure.savefig(svg, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+        return svg.getvalue()
+
+
+def _draw_data(axes: Axes, mark: Mark) -> bool:
+    """Whether there was anything to draw."""
+    match mark:
+        case Points() if len((xy := complete(mark.x, mark.y))[0]):
+            _scatter(axes, mark, *xy)
+        case Line() if np.isfinite((xy := drawable(mark.x, mark.y))[0]).any():
+            axes.plot(*outline(*xy), color=COLOURS[mark.tone], linewidth=1.7, label=mark.name, zorder=3)
+        case Band() if np.isfinite((band := drawable(mark.x, mark.low, mark.high))[0]).any():
+            x, low, high = outline(*band)
+            alpha = 0.3 if mark.strong else 0.11
+            axes.fill_between(x, low, high, color=COLOURS["main"], alpha=alpha, lw=0, label=mark.name, zorder=2.5)
+        case Spans() if len((spans := complete(mark.at, mark.low, mark.high))[0]):
+            at, low, high = outline(*spans)
+            many, draw = len(at) > MANY, axes.hlines if mark.axis == "x" else axes.vlines
+            width, alpha = (0.6, 0.3) if many else (6, 0.45) if mark.strong else (1.5, 0.75)
+            draw(at, low, high, COLOURS[mark.tone], lw=width, alpha=alpha, label=mark.name, rasterized=many, zorder=1)
+        case _:
+            return False
+    return True
+
+
+def _scatter(axes: Axes, mark: Points, x: Any, y: Any) -> None:
+    many = len(x) > MANY
+    style: dict[str, Any] = {"s": 8 if many else 26, "linewidths": 0, "rasterized": many}
+    if len(x) <= CROWD:
+        axes.scatter(x, y, color=COLOURS[mark.tone], alpha=0.55 if many else 0.85, label=mark.name, **style)
+        return
+    chosen, counts = one_per_cell(x, y)
+    shades = LinearSegmentedColormap.from_list("density", DENSITIES[mark.tone])
+    axes.scatter(x[chosen], y[chosen], c=np.log(counts), cmap=shades, vmin=0, **style)
+    axes.scatter([], [], color=COLOURS[mark.tone], label=mark.name, **style)
+
+
+def _draw_reference(axes: Axes, mark: Mark) -> None:
+    match mark:
+        case Rule(axis, at, name, tone) if len(complete([at])[0]):
+            (axes.axvline if axis == "x" else axes.axhline)(at, color=COLOURS[tone], label=name, **DASHED)
+        case Guide(x, y, name, tone):
+            x, y = drawable(x, y)
+            low, high = axes.get_ylim()
+            if ((y[:-1] < high) & (y[1:] > low) | (y[1:] < high) & (y[:-1] > low)).any():  # else it needs no legend
+                axes.add_artist(Line2D(x, y, color=COLOURS[tone], label=name, **DASHED))
+
+
+def _describe_axes(axes: Axes, plot: Plot) -> None:
+    axes.set_xlabel(_fitting(plot.x_label, 60))
+    axes.set_ylabel(_fitting(plot.y_label, 40))
+    axes.tick_params(length=0, pad=5)
+    _number(axes.xaxis, whole=plot.whole_x)
+    if plot.categories:
+        axes.set_yticks(range(len(plot.categories)), [_fitting(name, 26) for name in plot.categories])
+        axes.set_ylim(len(plot.categories) - 0.4, -0.6)
+        axes.yaxis.grid(visible=False)
+    else:
+        _number(axes.yaxis)
+
+
+def _number(axis: Axis, *, whole: bool = False) -> None:
+    """Ticks in full, such as 2,500,000, and few enough to fit. Extreme scales keep Matplotlib's exponents."""
+    low, high = axis.get_view_interval()
+    size = max(abs(low), abs(high))
+    bins = 4 if size >= 1e6 else 6
+    axis.set_major_locator(MaxNLocator(bins, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1 if whole else 3))
+    if 1e-4 < size < 1e13 and high - low > 1e-6 * size:
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 12):z,.13g}"))
+
+
+def _annotate(axes: Axes, labels: Labels) -> None:
+    axes.autoscale_view()
+    taken: list[Bbox] = []
+    for x, y, text in zip(*drawable(labels.x, labels.y), labels.texts, strict=True):
+        if np.isnan(x):
+            continue
+        side, align = (-1, "right") if x > np.mean(axes.get_xlim()) else (1, "left")
+        label = axes.annotate(
+            _fitting(text, 20), (x, y), (5 * side, 0), textcoords="offset points", ha=align, va="center", size=8
+        )
+        label.set_in_layout(False)
+        box = label.get_window_extent()
+        if box.count_overlaps(taken):
+            label.remove()
+        else:
+            taken.append(box)
+
+
+def _fitting(text: str, most: int) -> str:
+    return shorten(visible(text), most)

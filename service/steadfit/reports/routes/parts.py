@@ -1,0 +1,49 @@
+"""Sections that several routes share."""
+
+from collections.abc import Sequence
+
+from steadfit.reports.columns import amounts, cut_note, each, labels, numbers, p_values
+from steadfit.reports.sections import Fact, Table
+from steadfit.reports.wording import level_of
+from steadfit_schemas.common import Coefficient, Convergence
+from steadfit_schemas.ols import Comparison
+
+MOST_TERMS = 200
+MOST_ROWS = 20
+WIDEST_MATRIX = 10
+STARS = "Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"
+
+
+def coefficient_table(coefficients: Sequence[Coefficient], level: float) -> Table:
+    return wald_table("Coefficients", "term", coefficients, level)
+
+
+def wald_table(title: str, key: str, records: Sequence[Coefficient | Comparison], level: float) -> Table:
+    shown = records[:MOST_TERMS]
+    low, high = interval_names(level)
+    columns = [
+        labels(key.capitalize(), each(shown, key)),
+        numbers("Estimate", each(shown, "estimate")),
+        numbers("Std. error", each(shown, "std_error")),
+        numbers(low, each(shown, "conf_low")),
+        numbers(high, each(shown, "conf_high")),
+        amounts("Statistic", each(shown, "statistic")),
+        *p_values(each(shown, "p_value")),
+    ]
+    return Table(title, columns, f"{cut_note(len(shown), len(records), 'the first')} {STARS}".strip())
+
+
+def interval_names(level: float) -> tuple[str, str]:
+    return f"{level_of(level)} low", f"{level_of(level)} high"
+
+
+def rows_fact(n_obs: int, n_dropped: int) -> Fact:
+    return Fact("Rows", f"{n_obs:,}", f"{n_dropped:,} more dropped" if n_dropped else "")
+
+
+def convergence_fact(record: Convergence) -> Fact:
+    return Fact("Iterations", str(record.iterations), "converged" if record.converged else "not converged")
+
+
+def event_facts(event: object) -> list[Fact]:
+    return [] if event is None else [Fact("Event", str(event))]

@@ -1,0 +1,86 @@
+"""The report of /robust-total."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from steadfit.jobs.attachments import Attachments
+from steadfit.reports.columns import amounts, each, flags, labels, largest, percents
+from steadfit.reports.marks import Guide, Labels, Mark, Points, Rule
+from steadfit.reports.routes.domains import domain_plot, domain_table
+from steadfit.reports.routes.parts import coefficient_table, event_facts
+from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section, Table
+from steadfit.reports.wording import is_known, level_of, number, percent
+from steadfit.stats.arrays import Floats
+from steadfit_schemas.robust_total import InfluentialUnit, RobustTotalRequest, RobustTotalResponse, SampledUnits
+from steadfit_schemas.survey import Estimate
+
+LABELLED = 12
+
+
+def robust_total(
+    request: RobustTotalRequest, response: RobustTotalResponse, attached: Attachments
+) -> Iterator[Section]:
+    units, level = response.units, request.level
+    threshold = f", threshold {number(response.threshold)}" if is_known(response.threshold) else ""
+    yield Facts(
+        [
+            _estimate_fact("Robust total", response.total, level),
+            _estimate_fact("Plain total (BLUP)", response.blup, level),
+            Fact("Units treated", f"{units.treated.sum():,}", f"{response.method}{threshold}"),
+            Fact("Sample", f"{response.sample_size:,}", f"of {response.population_size:,} units"),
+            *event_facts(response.event),
+        ]
+    )
+    domains = response.domains or []
+    beside = domain_plot(domains, response.method, "blup", level) if domains else _fit_plot(units)
+    yield Plots([_bias_plot(units, response.threshold), beside])
+    yield domain_table(domains, "blup", level)
+    yield _editing_table(response.influential)
+    yield coefficient_table(response.coefficients, level)
+
+
+def _estimate_fact(name: str, total: Estimate, level: float) -> Fact:
+    interval = f"{level_of(level)}: {number(total.conf_low)} to {number(total.conf_high)}"
+    return Fact(name, number(total.estimate), f"{interval}; CV {percent(total.cv)}")
+
+
+def _bias_plot(units: SampledUnits, threshold: float | None) -> Plot:
+    marks = [Rule("y", 0), *_unit_marks(units, units.conditional_bias)]
+    if is_known(threshold):
+        marks += [Rule("y", threshold, "Threshold", "accent"), Rule("y", -threshold, tone="accent")]
+    caption = "The error that each sampled unit is expected to cause in the plain total."
+    return Plot("Conditional biases", caption, "Fitted value", "Conditional bias", marks)
+
+
+def _fit_plot(units: SampledUnits) -> Plot:
+    ends = [np.fmin.reduce(units.fitted), np.fmax.reduce(units.fitted)]
+    marks = [*_unit_marks(units, units.observed), Guide(ends, ends)]
+    caption = "A unit on the dashed line is as the model expects."
+    return Plot("Observed against fitted", caption, "Fitted value", "Observed value", marks)
+
+
+def _unit_marks(units: SampledUnits, y: Floats) -> list[Mark]:
+    x, treated = units.fitted, np.flatnonzero(units.treated)
+    top = treated[largest(units.conditional_bias[treated], LABELLED)]
+    return [
+        Points(x[~units.treated], y[~units.treated], "Left alone"),
+        Points(x[treated], y[treated], "Treated", "accent"),
+        Labels(x[top], y[top], [_name(units.id[index], units.row[index]) for index in top]),
+    ]
+
+
+def _name(unit_id: object, row: int) -> str:
+    return f"row {row}" if unit_id is None else str(unit_id)
+
+
+def _editing_table(units: Sequence[InfluentialUnit]) -> Table:
+    columns = [
+        labels("Unit", (_name(unit.id, unit.row) for unit in units)),
+        amounts("Observed", each(units, "observed")),
+        amounts("Fitted", each(units, "fitted")),
+        amounts("Conditional bias", each(units, "conditional_bias")),
+        percents("Share of BLUP", each(units, "share")),
+        flags("Treated", each(units, "treated")),
+    ]
+    return Table("Units to check first", columns)

@@ -1,0 +1,98 @@
+"""The report of /select."""
+
+from collections.abc import Iterator, Sequence
+
+from steadfit.jobs.attachments import Attachments
+from steadfit.reports.columns import amounts, counts, cut_note, each, labels, numbers, p_values
+from steadfit.reports.marks import Line, Points
+from steadfit.reports.routes.intervals import MOST_NAMED
+from steadfit.reports.routes.ols import summary_facts
+from steadfit.reports.routes.parts import MOST_TERMS, coefficient_table
+from steadfit.reports.sections import Column, Fact, Facts, Plot, Plots, Section, Table
+from steadfit_schemas.selection import BestSubset, SelectionStep, SelectRequest, SelectResponse
+
+CRITERIA = {
+    "aic": "AIC",
+    "bic": "BIC",
+    "cp": "Cp",
+    "adj_r_squared": "Adj. R-squared",
+    "r_squared": "R-squared",
+    "f_test": "F test's p-value",
+}
+SIGNS = {"add": "+", "remove": "-"}
+
+
+def select_terms(request: SelectRequest, response: SelectResponse, attached: Attachments) -> Iterator[Section]:
+    criterion = CRITERIA[request.criterion]
+    proof = {None: "", True: ", proven best", False: ", not proven best"}[response.proven_optimal]
+    yield Facts([Fact("Selected", response.selected.formula, f"{request.method} search by {criterion}{proof}")])
+    yield Facts(summary_facts(response.summary))
+    if subsets := response.best_by_size:
+        chosen = [subset for subset in subsets if subset.terms == response.selected.terms]
+        measures = dict.fromkeys([request.criterion, "r_squared"])
+        yield Plots([_size_plot(subsets, chosen, measure) for measure in measures])
+        yield _subset_table(subsets, chosen)
+    if steps := response.steps:
+        yield Plots(_path_plots(steps, len(response.selected.terms), criterion))
+        yield _step_table(steps, criterion)
+    yield coefficient_table(response.coefficients, request.level)
+
+
+def _size_plot(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset], measure: str) -> Plot:
+    best = list({subset.size: subset for subset in reversed(subsets)}.values())
+    marks = [
+        Points(each(subsets, "size"), each(subsets, measure), tone="muted"),
+        Points(each(chosen, "size"), each(chosen, measure), "Selected", "accent"),
+    ]
+    line = Line(each(best, "size"), each(best, measure), "Best of each size")
+    name = CRITERIA[measure]
+    return Plot(f"{name} by size", "Each point is a subset.", "Number of terms", name, [line, *marks], whole_x=True)
+
+
+def _path_plots(steps: Sequence[SelectionStep], final_size: int, criterion: str) -> list[Plot]:
+    values, order = each(steps, "criterion_value"), range(len(steps))
+    sizes = [final_size]
+    for step in reversed(steps[1:]):
+        sizes.insert(0, sizes[0] + (-1 if step.action == "add" else 1))
+    moves = [f"{SIGNS[step.action]} {step.term}" for step in steps] if len(steps) <= MOST_NAMED else []
+    return [
+        Plot(
+            "Selection path",
+            "The criterion after each move, in order. A plus adds a term, and a minus removes one.",
+            criterion,
+            "Move",
+            [Line(values, order), Points(values, order)],
+            moves,
+        ),
+        Plot(
+            f"{criterion} by size",
+            "The models that the search passed through.",
+            "Number of terms",
+            criterion,
+            [Line(sizes, values), Points(sizes, values), Points(sizes[-1:], values[-1:], "Selected", "accent")],
+            whole_x=True,
+        ),
+    ]
+
+
+def _subset_table(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset]) -> Table:
+    shown = subsets[:MOST_TERMS]
+    columns = [
+        counts("Size", each(shown, "size")),
+        *(amounts(name, each(shown, field)) for field, name in CRITERIA.items() if field != "f_test"),
+        labels("", ("selected" if subset in chosen else "" for subset in shown)),
+        Column("Terms", [" + ".join(subset.terms) or "(none)" for subset in shown], numeric=False),
+    ]
+    return Table("Best subsets", columns, cut_note(len(shown), len(subsets), "the smallest"))
+
+
+def _step_table(steps: Sequence[SelectionStep], criterion: str) -> Table:
+    shown = steps[:MOST_TERMS]
+    columns = [
+        labels("Move", each(shown, "action")),
+        labels("Term", each(shown, "term")),
+        numbers(criterion, each(shown, "criterion_value")),
+        amounts("F", each(shown, "statistic")),
+        *p_values(each(shown, "p_value")),
+    ]
+    return Table("Steps", columns, cut_note(len(shown), len(steps), "the first"))

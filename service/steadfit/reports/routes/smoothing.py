@@ -1,0 +1,56 @@
+"""The report of /smooth."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from steadfit.jobs.attachments import Attachments
+from steadfit.jobs.plot_data import Cloud
+from steadfit.reports.columns import amounts, cut_note, numbers
+from steadfit.reports.marks import Band, Line, Mark, Points, Spans
+from steadfit.reports.routes.parts import MOST_ROWS, interval_names, rows_fact
+from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section, Table
+from steadfit.reports.wording import level_of, number
+from steadfit_schemas.smoothing import SmoothRequest, SmoothResponse
+
+
+def smooth(request: SmoothRequest, response: SmoothResponse, attached: Attachments) -> Iterator[Section]:
+    chosen = "by cross-validation" if request.smoothing is None else "as given"
+    yield Facts(
+        [
+            Fact("Method", response.method),
+            Fact("Lambda" if response.method == "spline" else "Bandwidth", number(response.smoothing), chosen),
+            Fact("Effective df", number(response.effective_df)),
+            Fact("Residual std. error", number(response.sigma), f"on {number(response.df_residual)} df"),
+            rows_fact(response.n_obs, response.n_dropped),
+        ]
+    )
+    yield Plots([_plot(response, cloud, request.level) for cloud in attached.of(Cloud)])
+    yield _table(response, request.level)
+
+
+def _plot(response: SmoothResponse, cloud: Cloud, level: float) -> Plot:
+    curve, order = response.curve, np.argsort(response.curve.x)
+    x, fitted, low, high = (values[order] for values in (curve.x, curve.fitted, curve.conf_low, curve.conf_high))
+    # Lines between a few chosen points would pass for the curve itself.
+    marks: list[Mark] = (
+        [Line(x, fitted, "Curve"), Band(x, low, high, "Band")]
+        if len(x) > MOST_ROWS
+        else [Spans("y", x, low, high), Points(x, fitted, "Curve, at the points asked for")]
+    )
+    caption = f"The {response.method} smoother over its data, with pointwise {level_of(level)} intervals."
+    data = Points(cloud.x, cloud.y, "Data", "muted")
+    return Plot("The smoother", caption, response.predictor, response.response, [data, *marks])
+
+
+def _table(response: SmoothResponse, level: float) -> Table:
+    curve, (low, high) = response.curve, interval_names(level)
+    shown = np.linspace(0, len(curve.x) - 1, min(len(curve.x), MOST_ROWS)).round().astype(int)
+    columns = [
+        numbers(response.predictor, curve.x[shown]),
+        amounts("Fitted", curve.fitted[shown]),
+        amounts("Std. error", curve.std_error[shown]),
+        amounts(low, curve.conf_low[shown]),
+        amounts(high, curve.conf_high[shown]),
+    ]
+    return Table("Curve", columns, cut_note(len(shown), len(curve.x), "points at even steps"))

@@ -1,0 +1,71 @@
+"""A report, whatever its format. Its strings are plain text, which each format makes safe in its own way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from steadfit.reports.marks import Mark
+from steadfit_schemas.common import Notice
+from steadfit_schemas.diagnostics import Finding
+
+
+@dataclass(frozen=True)
+class Fact:
+    name: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    items: Sequence[Fact]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: Sequence[str]
+    numeric: bool = True
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[Column]
+    note: str = ""
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
+
+@dataclass(frozen=True)
+class Findings:
+    items: Sequence[Finding]
+    if_none: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    caption: str  # how to read it, and the image's alternative text
+    x_label: str
+    y_label: str
+    marks: Sequence[Mark]
+    categories: Sequence[str] = ()  # the names of y = 0, 1, ..., from the top down
+    whole_x: bool = False  # whether x counts something
+
+
+@dataclass(frozen=True)
+class Plots:
+    items: Sequence[Plot]
+
+
+Section = Facts | Table | Findings | Plots
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    formula: str
+    warnings: Sequence[Notice]
+    sections: Sequence[Section]

@@ -1,0 +1,51 @@
+"""A report for a terminal, in the manner of R's `summary`. It leaves out the plots."""
+
+import textwrap
+import unicodedata
+from collections.abc import Iterator
+
+from steadfit.reports.sections import Column, Facts, Findings, Report, Section, Table
+from steadfit.reports.wording import visible
+
+WIDTH = 100
+
+
+def as_text(report: Report) -> str:
+    blocks = [
+        [line for notice in report.warnings for line in _wrap(f"Warning ({notice.code}): {notice.message}")],
+        [report.title, *_wrap(report.formula and f"Formula: {report.formula}")],
+        *(list(_lines(section)) for section in report.sections),
+    ]
+    return "\n\n".join("\n".join(line.rstrip() for line in block) for block in blocks if block) + "\n"
+
+
+def _lines(section: Section) -> Iterator[str]:
+    match section:
+        case Facts(facts):
+            width = max(len(fact.name) for fact in facts) + 1
+            for fact in facts:
+                yield visible(f"{fact.name + ':':{width}} {fact.value}" + (fact.detail and f"  ({fact.detail})"))
+        case Table(title, columns, note):
+            yield f"{visible(title)}:"
+            yield from map("  ".join, zip(*map(_padded, columns), strict=True))
+            yield from _wrap(note)
+        case Findings(findings, if_none):
+            yield "Findings:"
+            for sentence in [f"- {finding.message} {finding.remedy}" for finding in findings] or [if_none]:
+                yield from _wrap(sentence)
+
+
+def _wrap(text: str) -> list[str]:
+    return textwrap.wrap(visible(text), WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _padded(column: Column) -> list[str]:
+    cells = [visible(cell) for cell in (column.name, *column.cells)]
+    widest = max(map(_width, cells))
+    gaps = (" " * (widest - _width(cell)) for cell in cells)
+    return [gap + cell if column.numeric else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells, where an ideograph takes two and an accent none."""
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))

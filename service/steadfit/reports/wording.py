@@ -1,0 +1,70 @@
+"""Numbers and callers' text, as a reader should see them."""
+
+import math
+from collections.abc import Iterable
+from typing import TypeGuard
+
+MISSING = "NA"
+DIGITS = 4
+MOST_DECIMALS = 7
+# A float's digits run out here, and writing it in full would invent the rest.
+LARGEST_IN_FULL = 1e18
+SMALLEST_P = 2e-16
+
+
+def is_known(value: float | None) -> TypeGuard[float]:
+    return value is not None and math.isfinite(value)
+
+
+def number(value: float | None) -> str:
+    return aligned([value])[0]
+
+
+def aligned(values: Iterable[float | None], extra_decimals: int = 3) -> list[str]:
+    """With the same decimals: those of the largest value, and up to `extra_decimals` more for the smallest."""
+    values = list(values)
+    needs = [max(DIGITS - 1 - math.floor(math.log10(abs(v))), 0) for v in values if is_known(v) and v] or [0]
+    decimals = min(max(needs), min(needs) + extra_decimals, MOST_DECIMALS)
+    # A value that is small beside the rest keeps its digits, unless only a few were asked for.
+    floor = 10.0 ** (1 - decimals) if extra_decimals or min(needs) > MOST_DECIMALS else 0
+    return [_fixed(value, decimals, floor) for value in values]
+
+
+def _fixed(value: float | None, decimals: int, floor: float) -> str:
+    if not is_known(value):
+        return MISSING
+    if 0 < abs(value) < floor or abs(value) >= LARGEST_IN_FULL:
+        return f"{value:.3g}"
+    return f"{value:z,.{decimals}f}"
+
+
+def p_value(value: float | None) -> str:
+    if not is_known(value):
+        return MISSING
+    if value < SMALLEST_P:
+        return f"<{SMALLEST_P:g}"
+    return f"{value:.1e}" if value < 1e-4 else f"{value:.4f}"
+
+
+def stars(value: float | None) -> str:
+    thresholds = {"***": 0.001, "**": 0.01, "*": 0.05, ".": 0.1}
+    return next((mark for mark, threshold in thresholds.items() if is_known(value) and value < threshold), "")
+
+
+def percent(fraction: float | None) -> str:
+    return _fixed(100 * fraction, 1, 0) + "%" if is_known(fraction) else MISSING
+
+
+def level_of(level: float) -> str:
+    return f"{100 * level:.10g}%"
+
+
+def shorten(text: object, most: int) -> str:
+    """The middle goes, as long names tend to differ at their ends."""
+    whole = str(text)
+    return whole if len(whole) <= most else f"{whole[: most // 2]}…{whole[1 - most // 2 :]}"
+
+
+def visible(text: str) -> str:
+    """Control characters as escapes, so that a label can neither drive a terminal nor start a line."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
