@@ -69,56 +69,58 @@ def conditional_biases(units: Influence, areas: Influence) -> Influence:
 
 
 def extremes(matrix: Influence) -> Extremes:
-    ends, units = _extremes(*_by_reach(matrix), matrix.at_home())
-    return Extremes(-ends[0], ends[1], units[0], units[1])
+    order, vectors, owners, lengths = _by_reach(matrix)
+    ends, units = _extremes(matrix.loadings, vectors, owners, lengths, matrix.at_home()[order])
+    return Extremes(-ends[0], ends[1], order[units[0]], order[units[1]])
 
 
 def excess(matrix: Influence, bounds: Floats) -> Floats:
     """For each area, what its row's sum loses when the entries are clipped at its bound."""
     home, own_bounds = matrix.at_home(), bounds[matrix.owners]
     at_home = np.bincount(matrix.owners, home - home.clip(-own_bounds, own_bounds), len(bounds))
-    lost: Floats = at_home + _excess_abroad(*_by_reach(matrix), bounds)
+    lost: Floats = at_home + _excess_abroad(matrix.loadings, *_by_reach(matrix)[1:], bounds)
     return lost
 
 
-def _by_reach(matrix: Influence) -> tuple[Floats, Floats, Integers, Integers, Floats]:
+def _by_reach(matrix: Influence) -> tuple[Integers, Floats, Integers, Floats]:
     """Columns by falling length. By Cauchy-Schwarz, a scan of a row can stop once they are too short to matter."""
     lengths = np.sqrt(row_squares(matrix.vectors))
-    return matrix.loadings, matrix.vectors, matrix.owners, np.argsort(-lengths), lengths
+    order = np.argsort(-lengths)
+    return order, matrix.vectors.take(order, axis=0), matrix.owners[order], lengths[order]
 
 
 @njit(cache=True)
 def _extremes(
-    loadings: Floats, vectors: Floats, owners: Integers, order: Integers, lengths: Floats, home: Floats
+    loadings: Floats, vectors: Floats, owners: Integers, lengths: Floats, home: Floats
 ) -> tuple[Floats, Integers]:
-    n_areas = len(loadings)
-    ends, units = np.full((2, n_areas), -np.inf), np.zeros((2, n_areas), np.intp)  # minus the lowest; the highest
+    """Row 0 of each result is for minus the smallest entry, and row 1 for the largest."""
+    ends, units = np.full((2, len(loadings)), -np.inf), np.zeros((2, len(loadings)), np.intp)
     for unit in range(len(home)):
-        for side, value in enumerate((-home[unit], home[unit])):
-            if value > ends[side, owners[unit]]:
-                ends[side, owners[unit]], units[side, owners[unit]] = value, unit
-    for area in range(n_areas):
-        loading = loadings[area]
+        for side in range(2):
+            if (2 * side - 1) * home[unit] > ends[side, owners[unit]]:
+                ends[side, owners[unit]], units[side, owners[unit]] = (2 * side - 1) * home[unit], unit
+    for area in range(len(loadings)):
+        loading, below, above = loadings[area], ends[0, area], ends[1, area]
         reach = np.sqrt(dot_row(loadings, area, loading))
-        for unit in order:
-            if reach * lengths[unit] <= min(ends[0, area], ends[1, area]):
+        for unit in range(len(lengths)):
+            if reach * lengths[unit] <= min(below, above):
                 break
             entry = dot_row(vectors, unit, loading)
-            for side, value in enumerate((-entry, entry)):
-                if owners[unit] != area and value > ends[side, area]:
-                    ends[side, area], units[side, area] = value, unit
+            if -entry > below and owners[unit] != area:
+                below, units[0, area] = -entry, unit
+            if entry > above and owners[unit] != area:
+                above, units[1, area] = entry, unit
+        ends[0, area], ends[1, area] = below, above
     return ends, units
 
 
 @njit(cache=True)
-def _excess_abroad(
-    loadings: Floats, vectors: Floats, owners: Integers, order: Integers, lengths: Floats, bounds: Floats
-) -> Floats:
+def _excess_abroad(loadings: Floats, vectors: Floats, owners: Integers, lengths: Floats, bounds: Floats) -> Floats:
     lost = np.zeros(len(loadings))
     for area in range(len(loadings)):
         loading, bound = loadings[area], bounds[area]
         reach = np.sqrt(dot_row(loadings, area, loading))
-        for unit in order:
+        for unit in range(len(lengths)):
             if reach * lengths[unit] <= bound:
                 break
             if owners[unit] != area:
