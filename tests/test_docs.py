@@ -7,6 +7,7 @@ import orjson
 import pytest
 
 from steadfit.settings import Settings
+from tests.programs import program
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,6 +21,8 @@ COMMANDS = [
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_request_shown_works(server, command, request):
+    for name in re.findall(r"\b(?:curl|jq)\b", command):
+        program(name)
     script = 'set -eo pipefail; curl() { command curl -sS --fail-with-body --noproxy "*" "$@"; }\n'
     script += command.replace("localhost:8000", server.url)
     result = subprocess.run(["bash", "-c", script], cwd=ROOT, capture_output=True, check=False)

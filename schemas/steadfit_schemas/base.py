@@ -36,7 +36,8 @@ class IsTable:
 
 
 Table = Annotated[Any, IsTable()]
-ColumnName = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
+# `x-column` tells the page to offer the table's columns.
+ColumnName = Annotated[str, Field(max_length=MAX_NAME_LENGTH, json_schema_extra={"x-column": True})]
 FormulaText = Annotated[str, Field(min_length=1, max_length=MAX_FORMULA_LENGTH)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Tuning = Annotated[float, Field(ge=0.01, le=1e100)]

@@ -32,6 +32,19 @@ def test_each_example_fits_its_schema_and_succeeds(server, path):
     validate(response.json(), operation["responses"]["200"]["content"]["application/json"]["schema"])
 
 
+def test_each_enum_has_a_name_and_only_one():
+    schemas = DOCUMENT["components"]["schemas"].values()
+    enums = [tuple(schema["enum"]) for schema in schemas if "enum" in schema]
+    assert len(set(enums)) == len(enums) == json.dumps(DOCUMENT).count('"enum":')
+
+
+@pytest.mark.parametrize("path", OPERATION_AT)
+def test_each_operation_offers_formats_and_declares_only_json(path):
+    operation = DOCUMENT["paths"][path]["post"]
+    assert [parameter["name"] for parameter in operation["parameters"]] == ["format"]
+    assert list(operation["responses"]["200"]["content"]) == ["application/json"]
+
+
 @pytest.mark.parametrize("name", DOCUMENT["components"]["schemas"])
 def test_every_field_is_described_and_none_has_a_default(name):
     for field, schema in DOCUMENT["components"]["schemas"][name].get("properties", {}).items():
