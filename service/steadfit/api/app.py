@@ -17,6 +17,7 @@ from steadfit.api.metrics import Metrics
 from steadfit.api.middleware import Keyed, Lingering, Observed
 from steadfit.api.openapi import openapi_document
 from steadfit.api.operations import Endpoint
+from steadfit.api.pages import asset_routes, page_routes
 from steadfit.api.problems import handle_error
 from steadfit.errors import Refusal
 from steadfit.settings import Settings
@@ -51,11 +52,12 @@ def create_app(settings: Settings) -> ASGIApp:
         Route(operation.path, Endpoint(operation, admission), methods=["POST"]) for operation in OPERATIONS.values()
     ]
     guarded.append(Route("/metrics", metrics.respond))
-    routes = [*guarded, Route("/health", health), Route("/ready", ready)]
+    routes = [*guarded, Route("/health", health), Route("/ready", ready), *page_routes()]
     api = FastAPI(
         title="Steadfit",
-        routes=[*routes],
+        routes=[*routes, *asset_routes()],
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         exception_handlers={Refusal: handle_error, HTTPException: handle_error},
     )

@@ -1,0 +1,43 @@
+"""Swagger UI, at `/docs`."""
+
+import polars as pl
+import pytest
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
+
+from steadfit_schemas.operations import OPERATIONS
+
+
+def expand(browser, server, operation):
+    browser.get(f"{server.url}/docs")
+    block = browser.find_element(By.ID, f"operations-{operation.tag}-{operation.id}")
+    find(block, ".opblock-summary-control").click()
+    find(block, "textarea.body-param__text")
+    return block
+
+
+def find(block, selector):
+    return block.find_element(By.CSS_SELECTOR, selector)
+
+
+def execute(block):
+    find(block, "button.execute").click()
+    return find(block, ".live-responses-table tbody").text
+
+
+@pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+def test_each_example_succeeds(browser, server, operation):
+    assert execute(expand(browser, server, operation)).startswith("200")
+
+
+@pytest.mark.parametrize("name", ["fit_ols", "predict_interval"])
+def test_a_form_needs_only_its_files_and_a_formula(browser, server, tmp_path, name):
+    operation = OPERATIONS[name]
+    block = expand(browser, server, operation)
+    Select(find(block, ".body-param-content-type select")).select_by_value("multipart/form-data")
+    for field in operation.table_fields:
+        pl.DataFrame(operation.example[field]).write_csv(file := tmp_path / f"{field}.csv")
+        find(block, f"[data-property-name={field}] input").send_keys(str(file))
+    find(block, "[data-property-name=formula] input").send_keys(operation.example["formula"], Keys.TAB)
+    assert execute(block).startswith("200")
