@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 HERE = Path(__file__).parent
 REGIONS = np.array(["east", "north", "south", "west"])
@@ -49,4 +50,6 @@ def write(name: str, request: dict[str, object]) -> None:
 
 if __name__ == "__main__":
     write("business_survey.json", business_survey(np.random.default_rng(1)))
-    write("rents.json", rents(np.random.default_rng(2)))
+    flats = rents(np.random.default_rng(2))
+    write("rents.json", flats)
+    pl.DataFrame(flats["data"]).write_csv(HERE / "rents.csv")

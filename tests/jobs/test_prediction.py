@@ -72,3 +72,8 @@ def test_bad_new_rows_are_refused_with_their_fault(new_data, code, mention):
     refusal = refused("/predict-interval", data=DATA, formula="y ~ log(x) + g", weights="w", new_data=new_data)
     assert refusal.code == code
     assert mention in refusal.detail
+
+
+def test_a_record_without_keys_is_still_a_row():
+    reply = call("/predict-interval", data={"y": [1, 2, 6]}, formula="y ~ 1", new_data=[{}, {}])
+    assert reply["predictions"]["fitted"] == pytest.approx([3, 3])

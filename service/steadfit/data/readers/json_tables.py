@@ -1,7 +1,9 @@
 """JSON documents whose tables, by column or by record, become arrays without an object per number."""
 
+import struct
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from operator import itemgetter
 from types import NoneType
 from typing import Any
 
@@ -11,12 +13,13 @@ import polars as pl
 import simdjson
 
 from steadfit.data.readers.outline import Array, outline
+from steadfit.data.readers.sizes import FREE_CELLS, require_cells
 from steadfit.data.table import Column, Numbers, Table, Text, Unusable, assemble
 from steadfit.errors import Refusal, quote
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # An absent key takes no bytes but fills a cell, so a short text could ask for a vast table.
-FREE_CELLS, MAX_CELLS_PER_BYTE = 10_000_000, 4
+MAX_CELLS_PER_BYTE = 4
 KINDS = {
     int: "a number",
     float: "a number",
@@ -43,8 +46,19 @@ def read_document(body: bytes | memoryview, table_fields: Collection[str]) -> di
         }
 
 
+def read_table(field: str, text: bytes) -> Table:
+    """A JSON text that is one table."""
+    with _outlined(text, f"`{field}`") as (value, arrays):
+        return _table(field, value, arrays)
+
+
+def read_value(field: str, text: bytes) -> Any:
+    with _outlined(text, f"`{field}`") as (value, arrays):
+        return _restore(value, arrays)
+
+
 @contextmanager
-def _outlined(body: bytes | memoryview) -> Iterator[tuple[Any, list[Array]]]:
+def _outlined(body: bytes | memoryview, subject: str = "This") -> Iterator[tuple[Any, list[Array]]]:
     text = memoryview(body)
     text = text[len(BYTE_ORDER_MARK) :] if text[: len(BYTE_ORDER_MARK)] == BYTE_ORDER_MARK else text
     skeleton, arrays = outline(text)
@@ -55,7 +69,7 @@ def _outlined(body: bytes | memoryview) -> Iterator[tuple[Any, list[Array]]]:
             _restore([hidden], arrays)
         yield document, arrays
     except orjson.JSONDecodeError as error:
-        raise Refusal("invalid_json", f"This is not valid JSON: {_locate(text, error)}.", 400) from None
+        raise Refusal("invalid_json", f"{subject} is not valid JSON: {_locate(text, error)}.", 400) from None
 
 
 def _array_numbers(value: Any) -> Iterator[int]:
@@ -96,30 +110,34 @@ def _texts(array: Array) -> Iterator[bytes]:
 
 def _table(field: str, value: Any, arrays: list[Array]) -> Table:
     if isinstance(value, list):
-        runs = _runs_by_record(field, arrays[value[0]])
-    elif isinstance(value, dict):
-        runs = _runs_by_column(field, value, arrays)
-    else:
+        runs, n_rows = _runs_by_record(field, arrays[value[0]])
+        return Table(field, {name: _join(runs.pop(name)) for name in list(runs)}, range(n_rows))
+    if not isinstance(value, dict):
         raise Refusal(
             "invalid_table",
             f'`{field}` must be a table: {{"x": [1, 2]}} by column, or [{{"x": 1}}, {{"x": 2}}] by record.',
         )
     columns, lengths = {}, []
-    for name, column_runs in runs:
+    for name, column_runs in _runs_by_column(field, value, arrays):
         columns[name] = _join(column_runs)
         lengths.append(sum(map(_length, column_runs)))
     return assemble(field, columns, lengths)
 
 
 def _runs_by_column(field: str, table: dict[str, Any], arrays: list[Array]) -> Iterator[tuple[str, list[Run]]]:
-    parser = simdjson.Parser()
+    parser, n_cells = simdjson.Parser(), 0
     for name, value in table.items():
         if not isinstance(value, list):
             raise Refusal("invalid_table", f"Column {quote(name)} of `{field}` must be a list of values.")
-        yield name, [_numbers(parser, text) or _run(orjson.loads(text)) for text in _texts(arrays[value[0]])]
+        runs: list[Run] = []
+        for text in _texts(arrays[value[0]]):
+            runs.append(_numbers(parser, text) or _run(orjson.loads(text)))
+            n_cells += _length(runs[-1])
+            require_cells(field, n_cells)
+        yield name, runs
 
 
-def _runs_by_record(field: str, array: Array) -> Iterator[tuple[str, list[Run]]]:
+def _runs_by_record(field: str, array: Array) -> tuple[dict[str, list[Run]], int]:
     runs: dict[str, list[Run]] = {}
     n_rows = 0
     for text in _texts(array):
@@ -127,7 +145,8 @@ def _runs_by_record(field: str, array: Array) -> Iterator[tuple[str, list[Run]]]
         if set(map(type, records)) - {dict}:
             row = n_rows + next(i for i, record in enumerate(records) if not isinstance(record, dict))
             raise Refusal("invalid_table", f'Row {row} of `{field}` must be an object, such as {{"x": 1}}.')
-        if set().union(*records) - runs.keys():
+        cells = _transposed(records, runs)
+        if cells is None and set().union(*records) - runs.keys():
             runs |= {name: [n_rows] for record in records for name in record if name not in runs}
         if len(runs) * (n_rows + len(records)) > FREE_CELLS + MAX_CELLS_PER_BYTE * (array.cuts[-1] - array.cuts[0]):
             raise Refusal(
@@ -136,11 +155,20 @@ def _runs_by_record(field: str, array: Array) -> Iterator[tuple[str, list[Run]]]
                 "record. Keys are column names: give every record the same ones.",
                 413,
             )
-        for name, column_runs in runs.items():
-            column_runs.append(_run([record.get(name) for record in records]))
+        require_cells(field, len(runs) * (n_rows + len(records)))
+        columns = cells or ([record.get(name) for record in records] for name in runs)
+        for column_runs, column in zip(runs.values(), columns, strict=True):
+            column_runs.append(_run(column))
         n_rows += len(records)
-    for name in list(runs):
-        yield name, runs.pop(name)
+    return runs, n_rows
+
+
+def _transposed(records: list[dict[str, Any]], names: Collection[str]) -> list[Sequence[Any]] | None:
+    """The cells of each column, without a Python step per cell; None unless each record has just these keys."""
+    if len(names) > 1 and set(map(len, records)) == {len(names)}:
+        with suppress(KeyError):
+            return list(zip(*map(itemgetter(*names), records), strict=True))
+    return None
 
 
 def _numbers(parser: simdjson.Parser, text: bytes) -> Numbers | None:
@@ -156,7 +184,7 @@ def _numbers(parser: simdjson.Parser, text: bytes) -> Numbers | None:
     return Numbers(np.frombuffer(buffer, dtype=np.int64 if integers else np.float64))
 
 
-def _run(cells: list[Any]) -> Run:
+def _run(cells: Sequence[Any]) -> Run:
     types = set(map(type, cells))
     complete = NoneType not in types
     types.discard(NoneType)
@@ -168,8 +196,11 @@ def _run(cells: list[Any]) -> Run:
         return Numbers(np.array(cells, dtype=bool if complete else np.float64), boolean=True)
     if types <= {int, float}:
         exact = complete and types == {int} and max(cells) < 2**63
-        return Numbers(np.array(cells, dtype=np.int64 if exact else np.float64))
-    return cells
+        if not complete:
+            return Numbers(np.array(cells, dtype=np.float64))
+        packed = struct.pack(f"{len(cells)}{'q' if exact else 'd'}", *cells)  # quicker than NumPy at this
+        return Numbers(np.frombuffer(packed, dtype=np.int64 if exact else np.float64))
+    return list(cells)
 
 
 def _length(run: Run) -> int:

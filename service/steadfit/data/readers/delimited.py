@@ -1,0 +1,163 @@
+"""CSV and its kin. Polars parses the numbers directly wherever that provably loses nothing."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from steadfit.data.levels import MAX_EXACT_INTEGER
+from steadfit.data.readers.cells import CODE, NUMBER, filled_rows, interpret, trimmed
+from steadfit.data.readers.header import named_table
+from steadfit.data.readers.layout import Layout, decimal_marks, find_layout, rows_of
+from steadfit.data.readers.sizes import require_cells
+from steadfit.data.table import Column, Numbers, Table, Text, Unusable
+from steadfit.errors import Refusal, quote
+from steadfit.stats.arrays import Booleans
+
+CACHED_BYTES = 1 << 17
+NEWLINE, QUOTE, ZERO = b'\n"0'
+END_OF_FILE = "\0"  # which text never holds
+
+Bytes = NDArray[np.uint8]
+
+
+def read_delimited(field: str, text: bytes, labels: Collection[str]) -> Table:
+    """A table from UTF-8 text. The columns named in `labels` stay as they are written."""
+    text = text if b"\n" in text else text.replace(b"\r", b"\n")
+    layout = find_layout(field, text)
+    n_lines = _count(text, layout, lambda block: block[1:-1] == NEWLINE) + 1
+    require_cells(field, n_lines * len(layout.names))
+    marks = decimal_marks(layout)
+    frame = _read(text, layout, marks[0], labels)
+    if frame is None:
+        frame = _read_text(_tidy(field, text, layout), replace(layout, skipped_lines=0))
+
+    def column_at(at: int) -> Column | Unusable:
+        cells = frame.to_series(at)
+        if cells.dtype != pl.String:
+            return Numbers(cells.to_numpy())
+        return Text(cells) if layout.names[at] in labels else interpret(cells, marks)
+
+    return named_table(field, layout.names, frame.height, column_at)
+
+
+def _read(text: bytes, layout: Layout, mark: str, labels: Collection[str]) -> pl.DataFrame | None:
+    """None if the rows may be ragged, or are quoted more loosely than Polars allows."""
+    if b'"' in text and f'{layout.separator} "'.encode() in text:
+        return None
+    frame = _read_typed(text, layout, mark, labels)
+    try:
+        frame = _read_text(text, layout) if frame is None else frame
+    except pl.exceptions.PolarsError:
+        return None
+    # Polars fills a short row with nulls, and says nothing.
+    if frame.to_series(-1).has_nulls():
+        separator = ord(layout.separator)
+        written = _count(text, layout, lambda block: block[1:-1] == separator)
+        between_cells = written - _count_in_text(frame, re.escape(layout.separator))
+        if between_cells != frame.height * (frame.width - 1) or frame.height < _count_lines(text, layout):
+            return None
+    return frame
+
+
+def _read_typed(text: bytes, layout: Layout, mark: str, labels: Collection[str]) -> pl.DataFrame | None:
+    """Floats for the columns that start with numbers. None unless reading them as text would give the same."""
+    if mark == "," and text.find(b".", layout.start) >= 0:
+        return None
+    number, code = re.compile(f"{NUMBER[mark]}|(NA)?$"), re.compile(CODE)
+    numeric = [
+        name not in labels and all(map(number.match, cells)) and not any(map(code.match, cells))
+        for name, *cells in zip(layout.names, *layout.first_rows, strict=False)
+    ]
+    if len(numeric) < len(layout.names) or not any(numeric):
+        return None
+    try:
+        frame = _parse(text, layout, numeric, decimal_comma=mark == ",")
+    except pl.exceptions.PolarsError:
+        return None
+    floats = (column.to_numpy() for column in frame if column.dtype != pl.String)
+    if any(np.fmax.reduce(np.abs(values), initial=0) >= MAX_EXACT_INTEGER for values in floats):
+        return None
+    if _numbers_have_leading_zeros(text, layout, frame):
+        return None
+    filled = filled_rows(frame if all(numeric) else trimmed(frame))
+    # A row of NA is not an empty row, but here both are null.
+    return None if filled.height < frame.height and b"NA" in text else filled
+
+
+def _read_text(text: bytes, layout: Layout) -> pl.DataFrame:
+    return filled_rows(trimmed(_parse(text, layout, [False] * len(layout.names))))
+
+
+def _parse(text: bytes, layout: Layout, numeric: list[bool], *, decimal_comma: bool = False) -> pl.DataFrame:
+    schema = {f"column_{at}": pl.Float64 if is_numeric else pl.String for at, is_numeric in enumerate(numeric)}
+    return pl.read_csv(
+        text,
+        has_header=False,
+        skip_lines=layout.skipped_lines,
+        separator=layout.separator,
+        schema=schema,
+        null_values={name: "NA" for name, kind in schema.items() if kind == pl.Float64},
+        decimal_comma=decimal_comma,
+        raise_if_empty=False,
+    ).rechunk()
+
+
+def _numbers_have_leading_zeros(text: bytes, layout: Layout, frame: pl.DataFrame) -> bool:
+    """Whether the file has more words like 007 than its text columns account for."""
+    separator = ord(layout.separator)
+
+    def starts_code(block: Bytes) -> Booleans:
+        before, after = block[:-2], block[2:]
+        starts: Booleans = (block[1:-1] == ZERO) & (after - ZERO < 10) & ((before == separator) | (before <= QUOTE))
+        return starts
+
+    found = _count(text, layout, starts_code)
+    return found > 0 and found > _count_in_text(frame, rf'(^|[\x00-"\x{separator:02x}])0[0-9]')
+
+
+def _count_lines(text: bytes, layout: Layout) -> int:
+    """The lines below the header that are not quite empty."""
+    return _count(text, layout, lambda block: (block[:-2] == NEWLINE) & (block[1:-1] != NEWLINE) & (block[1:-1] != 13))
+
+
+def _count(text: bytes, layout: Layout, matches: Callable[[Bytes], Booleans]) -> int:
+    """How many bytes below the header match, less the last. `matches` gets a block with one more byte on each side."""
+    body = np.frombuffer(text, dtype=np.uint8)[layout.start - 1 :]
+    blocks = (body[at : at + CACHED_BYTES + 2] for at in range(0, len(body), CACHED_BYTES))
+    return sum(int(np.count_nonzero(matches(block))) for block in blocks)
+
+
+def _count_in_text(frame: pl.DataFrame, pattern: str) -> int:
+    return sum(int(column.str.count_matches(pattern).sum()) for column in frame if column.dtype == pl.String)
+
+
+def _tidy(field: str, text: bytes, layout: Layout) -> bytes:
+    """The rows below the header in strict CSV; or a refusal that names the first faulty line."""
+    lines, tidy, width = io.BytesIO(text), io.StringIO(), len(layout.names)
+    writer = csv.writer(tidy, delimiter=layout.separator)
+    start = lines.seek(layout.start)
+    complaint = "opens a quote that is never closed. Close it."
+    for row in rows_of(chain(lines, [END_OF_FILE.encode()]), layout.separator):
+        if row == [END_OF_FILE]:
+            return tidy.getvalue().encode()
+        if row and row[-1].endswith(END_OF_FILE):
+            break
+        if "".join(row).strip():
+            if len(row) < width or "".join(row[width:]).strip():
+                complaint = (
+                    f"has {len(row)} cell(s) where the header has {width}. Give each row one cell per column, "
+                    f"put quotes around a cell that holds {quote(layout.separator)}, and remove notes below the table."
+                )
+                break
+            writer.writerow(row[:width])
+        start = lines.tell()
+    line = text.count(b"\n", 0, start) + 1
+    excerpt = quote(text[start : start + 300].decode(errors="ignore").splitlines()[0])
+    raise Refusal("ragged_row", f"Line {line} of `{field}`, {excerpt}, {complaint}", 400)
