@@ -18,6 +18,8 @@ from steadfit.stats.linear.covariance import Covariance
 from steadfit.stats.linear.prediction import Predictions, predict
 
 GRID_POINTS = 200
+MOST_GROUPS = 25
+LEAST_GROUP = 15
 COOKS_CONTOURS = (0.5, 1.0)
 
 
@@ -36,6 +38,8 @@ class Residuals:
     values: Floats
     scaled: Floats
     normal_scores: Floats  # where each scaled residual would lie in a normal sample
+    trend: Cloud  # the mean residual, in groups of like fitted values
+    spread: Cloud  # the same for the root of the scaled residual's size
     quartiles: Floats  # (5,), from the least value to the greatest
 
 
@@ -60,7 +64,7 @@ class Bands:
 def linear_residuals(model: LinearModel, measures: Influence | None = None) -> tuple[Residuals, Leverages]:
     fit, measures = model.fit, measures or influence(model.fit)
     fitted = fit.y - fit.residuals + model.data.offset
-    grid = np.linspace(0, min(1.1 * measures.leverage.max(), 1), GRID_POINTS)[1:]
+    grid = np.linspace(0, min(1.04 * measures.leverage.max(), 1), GRID_POINTS)[1:]
     contours = {level: Cloud(grid, np.sqrt(level * fit.factor.rank * (1 - grid) / grid)) for level in COOKS_CONTOURS}
     return (
         _residuals(model.data, fitted, fit.weighted_residuals, measures.standardized_residual),
@@ -82,9 +86,17 @@ def _residuals(data: Observations, fitted: Floats, values: Floats, scaled: Float
     scores = np.full(len(scaled), np.nan)
     order = np.argsort(np.where(np.isfinite(scaled), scaled, np.inf))[:n]
     scores[order] = ndtri((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
-    return Residuals(
-        data.table.row_numbers(), fitted, values, scaled, scores, np.quantile(values, np.linspace(0, 1, 5))
-    )
+    trend, spread = _group_means(fitted, values, np.sqrt(np.abs(scaled)))
+    quartiles = np.quantile(values, np.linspace(0, 1, 5))
+    return Residuals(data.table.row_numbers(), fitted, values, scaled, scores, trend, spread, quartiles)
+
+
+def _group_means(x: Floats, *heights: Floats) -> list[Cloud]:
+    """In groups of x of near-equal size; empty if there are too few rows for two."""
+    n_groups = min(len(x) // LEAST_GROUP, MOST_GROUPS)
+    groups = np.array_split(np.argsort(x), n_groups) if n_groups > 1 else []
+    centres, *means = (np.array([values[rows].mean() for rows in groups]) for values in (x, *heights))
+    return [Cloud(centres, values) for values in means]
 
 
 def fitted_points(model: LinearModel) -> tuple[Cloud, ...]:

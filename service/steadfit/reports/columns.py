@@ -1,6 +1,6 @@
 """The kinds of column in a table, and the choice of rows for a long one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,19 @@ def numbers(name: str, values: Values) -> Column:
 def amounts(name: str, values: Values) -> Column:
     """For values in one unit, such as totals."""
     return Column(name, wording.aligned(values, extra_decimals=0))
+
+
+def rounded(name: str, values: Values, decimals: int = 2) -> Column:
+    """For values whose scale is known, such as t statistics."""
+    return Column(name, [wording.fixed(value, decimals) for value in values])
+
+
+def estimates(errors: Values, named: Mapping[str, Values]) -> list[Column]:
+    """Columns in one unit, rounded alike: to three digits of the smallest standard error."""
+    needs = wording.decimals_for(errors, 3)
+    if not needs or min(needs) > wording.MOST_DECIMALS:
+        return [numbers(name, values) for name, values in named.items()]
+    return [rounded(name, values, min(max(needs), min(needs) + 2)) for name, values in named.items()]
 
 
 def percents(name: str, fractions: Values) -> Column:

@@ -25,7 +25,7 @@ MANY = 300  # marks, beyond which they are small, and drawn as pixels
 CROWD = 4000  # points, beyond which they are thinned
 INK, SOFT = "#1c2733", "#5a6877"
 COLOURS = {"main": "#1f6399", "accent": "#cf4f1f", "muted": "#8b98a5"}
-DENSITIES = {"main": ["#7fb0d6", "#0b2f4f"], "accent": ["#e8946f", "#7a2808"], "muted": ["#c3cbd3", "#5a6877"]}
+DENSITIES = {"main": ["#7fb0d6", "#0b2f4f"], "accent": ["#e8946f", "#7a2808"], "muted": ["#c9d0d7", "#77848f"]}
 DASHED: dict[str, Any] = {"linestyle": (0, (4, 3)), "linewidth": 1}
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a `$` in a column's name is a dollar sign
@@ -81,12 +81,15 @@ def _draw_data(axes: Axes, mark: Mark) -> bool:
             axes.plot(*outline(*xy), color=COLOURS[mark.tone], linewidth=1.7, label=mark.name, zorder=3)
         case Band() if np.isfinite((band := drawable(mark.x, mark.low, mark.high))[0]).any():
             x, low, high = outline(*band)
-            alpha = 0.3 if mark.strong else 0.11
-            axes.fill_between(x, low, high, color=COLOURS["main"], alpha=alpha, lw=0, label=mark.name, zorder=2.5)
+            colours: dict[str, Any] = {
+                "facecolor": (COLOURS["main"], 0.3 if mark.strong else 0.1),
+                "edgecolor": (COLOURS["main"], 0.6),
+            }
+            axes.fill_between(x, low, high, lw=0.5, label=mark.name, zorder=2.5, **colours)
         case Spans() if len((spans := complete(mark.at, mark.low, mark.high))[0]):
             at, low, high = outline(*spans)
             many, draw = len(at) > MANY, axes.hlines if mark.axis == "x" else axes.vlines
-            width, alpha = (0.6, 0.3) if many else (6, 0.45) if mark.strong else (1.5, 0.75)
+            width, alpha = (0.6, 0.45) if many else (6, 0.45) if mark.strong else (1.5, 0.75)
             draw(at, low, high, COLOURS[mark.tone], lw=width, alpha=alpha, label=mark.name, rasterized=many, zorder=1)
         case _:
             return False
@@ -96,13 +99,17 @@ def _draw_data(axes: Axes, mark: Mark) -> bool:
 def _scatter(axes: Axes, mark: Points, x: Any, y: Any) -> None:
     many = len(x) > MANY
     style: dict[str, Any] = {"s": 8 if many else 26, "linewidths": 0, "rasterized": many}
+    if mark.tone == "accent" and not many:
+        axes.scatter(x, y, s=44, color=COLOURS["accent"], linewidths=0, label=mark.name, zorder=4)
+        return
     if len(x) <= CROWD:
         axes.scatter(x, y, color=COLOURS[mark.tone], alpha=0.55 if many else 0.85, label=mark.name, **style)
         return
     chosen, counts = one_per_cell(x, y)
+    style["s"] = np.minimum(7 + counts, 22)  # a full cell covers its neighbours' gaps
     shades = LinearSegmentedColormap.from_list("density", DENSITIES[mark.tone])
     axes.scatter(x[chosen], y[chosen], c=np.log(counts), cmap=shades, vmin=0, **style)
-    axes.scatter([], [], color=COLOURS[mark.tone], label=mark.name, **style)
+    axes.scatter([], [], s=12, color=COLOURS[mark.tone], linewidths=0, label=mark.name)
 
 
 def _draw_reference(axes: Axes, mark: Mark) -> None:
@@ -147,8 +154,9 @@ def _annotate(axes: Axes, labels: Labels) -> None:
             continue
         side, align = (-1, "right") if x > np.mean(axes.get_xlim()) else (1, "left")
         label = axes.annotate(
-            _fitting(text, 20), (x, y), (5 * side, 0), textcoords="offset points", ha=align, va="center", size=8
+            _fitting(text, 20), (x, y), (6 * side, 0), textcoords="offset points", ha=align, va="center", size=8
         )
+        label.set_bbox({"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.8})
         label.set_in_layout(False)
         box = label.get_window_extent()
         if box.count_overlaps(taken):

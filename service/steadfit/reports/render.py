@@ -18,7 +18,7 @@ from steadfit.reports.routes.smoothing import smooth
 from steadfit.reports.sections import Report, Section, Table
 from steadfit.reports.text import as_text
 from steadfit_schemas.base import Request
-from steadfit_schemas.common import Response
+from steadfit_schemas.common import ModelResponse, Response
 
 Describe = Callable[[Any, Any, Attachments], Iterable[Section]]
 TITLES: dict[Describe, str] = {
@@ -40,7 +40,8 @@ ROUTES = {describe.__name__: describe for describe in TITLES}
 def render(operation: str, format: Format, request: Request, attached: Attachments, response: Response) -> bytes:
     describe = ROUTES[operation]
     sections = [part for part in describe(request, response, attached) if not isinstance(part, Table) or part.rows]
-    report = Report(TITLES[describe], response.formula, response.warnings, sections)
+    formula = response.formula if isinstance(response, ModelResponse) else ""
+    report = Report(TITLES[describe], formula, response.warnings, sections)
     if format == "text":
         return as_text(report).encode()
     from steadfit.reports.page import as_html  # Matplotlib is slow to load, and only a page needs it

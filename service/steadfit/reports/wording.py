@@ -23,14 +23,20 @@ def number(value: float | None) -> str:
 def aligned(values: Iterable[float | None], extra_decimals: int = 3) -> list[str]:
     """With the same decimals: those of the largest value, and up to `extra_decimals` more for the smallest."""
     values = list(values)
-    needs = [max(DIGITS - 1 - math.floor(math.log10(abs(v))), 0) for v in values if is_known(v) and v] or [0]
+    needs = decimals_for(values, DIGITS) or [0]
     decimals = min(max(needs), min(needs) + extra_decimals, MOST_DECIMALS)
     # A value that is small beside the rest keeps its digits, unless only a few were asked for.
     floor = 10.0 ** (1 - decimals) if extra_decimals or min(needs) > MOST_DECIMALS else 0
-    return [_fixed(value, decimals, floor) for value in values]
+    return [fixed(value, decimals, floor) for value in values]
 
 
-def _fixed(value: float | None, decimals: int, floor: float) -> str:
+def decimals_for(values: Iterable[float | None], digits: int) -> list[int]:
+    """The decimals that show so many digits of each value, zeros and nulls apart."""
+    return [max(digits - 1 - math.floor(math.log10(abs(value))), 0) for value in values if is_known(value) and value]
+
+
+def fixed(value: float | None, decimals: int, floor: float = 0) -> str:
+    """In full, unless its size is below `floor` or enormous."""
     if not is_known(value):
         return MISSING
     if 0 < abs(value) < floor or abs(value) >= LARGEST_IN_FULL:
@@ -52,7 +58,7 @@ def stars(value: float | None) -> str:
 
 
 def percent(fraction: float | None) -> str:
-    return _fixed(100 * fraction, 1, 0) + "%" if is_known(fraction) else MISSING
+    return fixed(100 * fraction, 1, floor=0.05) + "%" if is_known(fraction) else MISSING
 
 
 def level_of(level: float) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from steadfit.jobs.attachments import Attachments
-from steadfit.reports.columns import amounts, counts, cut_note, each, labels, largest, numbers, p_values
+from steadfit.reports.columns import amounts, counts, cut_note, each, labels, largest, numbers, p_values, rounded
 from steadfit.reports.routes.parts import MOST_ROWS, MOST_TERMS, WIDEST_MATRIX, rows_fact
 from steadfit.reports.routes.residuals import residual_plots
 from steadfit.reports.sections import Fact, Facts, Findings, Plots, Section, Table
@@ -70,7 +70,7 @@ def _row_tables(response: DiagnosticsResponse) -> Iterator[Table]:
         numbering,
         amounts("Fitted", rows.fitted[top]),
         amounts("Residual", rows.residual[top]),
-        amounts("Studentized", rows.studentized_residual[top]),
+        rounded("Studentized", rows.studentized_residual[top]),
         amounts("Leverage", rows.leverage[top]),
         amounts("Cook's D", rows.cooks_distance[top]),
         amounts("DFFITS", rows.dffits[top]),

@@ -35,15 +35,15 @@ def interval_plot(
     values = [np.array([one.estimate, one.low, one.high], dtype=float) for one in series]
     order = np.argsort(-values[0][0], kind="stable")
     ranks = np.arange(len(order))
-    layers = [(one.name, tone, *rows[:, order]) for one, tone, rows in zip(series, TONES, values, strict=False)]
+    layers = [(one.name, tone, rows[:, order]) for one, tone, rows in zip(series, TONES, values, strict=False)]
     caption = f"Each {noun} with its {level_of(level)} interval, from the largest to the smallest."
     marks: list[Mark] = []
     if len(order) <= MOST_NAMED:
-        for index, (name, tone, estimate, low, high) in enumerate(layers):
+        for index, (name, tone, (estimate, low, high)) in enumerate(layers):
             at = ranks + 0.28 * (index - (len(layers) - 1) / 2)
             marks += [Spans("x", at, low, high, tone=tone), Points(estimate, at, name, tone)]
         return Plot(title, caption, quantity, noun.capitalize(), marks, [str(names[index]) for index in order])
-    for name, tone, _, low, high in reversed(layers):
+    for name, tone, (_, low, high) in reversed(layers):
         marks.append(Spans("y", ranks + 1, low, high, name, tone))
     estimate, ends = values[0][0][order], [0, len(order) - 1]
     marks += [

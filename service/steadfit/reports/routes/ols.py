@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from steadfit.jobs.attachments import Attachments
-from steadfit.reports.columns import amounts, counts, cut_note, each, labels, numbers, p_values
+from steadfit.reports.columns import counts, cut_note, each, labels, numbers, p_values, rounded
 from steadfit.reports.marks import Line, Points
 from steadfit.reports.routes.parts import MOST_TERMS, WIDEST_MATRIX, coefficient_table, rows_fact, wald_table
 from steadfit.reports.routes.prediction import band_plots
@@ -58,7 +58,7 @@ def _anova_table(rows: Sequence[AnovaRow], kind: int | None) -> Table:
     *terms, residuals = rows
     tested = terms[:MOST_TERMS]
     shown = [*tested, residuals]
-    tests = [amounts("F", each(tested, "statistic")), *p_values(each(tested, "p_value"))]
+    tests = [rounded("F", each(tested, "statistic")), *p_values(each(tested, "p_value"))]
     columns = [
         labels("Term", each(shown, "term")),
         counts("Df", each(shown, "df")),
@@ -73,7 +73,7 @@ def _test_table(named: Sequence[tuple[str, FTest]]) -> Table:
     tests = [test for _, test in named]
     columns = [
         labels("Hypothesis", (name for name, _ in named)),
-        numbers("F", each(tests, "statistic")),
+        rounded("F", each(tests, "statistic")),
         counts("Df", each(tests, "df1")),
         counts("Residual df", each(tests, "df2")),
         *p_values(each(tests, "p_value")),

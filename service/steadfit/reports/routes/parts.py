@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from steadfit.reports.columns import amounts, cut_note, each, labels, numbers, p_values
+from steadfit.reports.columns import cut_note, each, labels, numbers, p_values, rounded
 from steadfit.reports.sections import Fact, Table
 from steadfit.reports.wording import level_of
 from steadfit_schemas.common import Coefficient, Convergence
@@ -27,7 +27,7 @@ def wald_table(title: str, key: str, records: Sequence[Coefficient | Comparison]
         numbers("Std. error", each(shown, "std_error")),
         numbers(low, each(shown, "conf_low")),
         numbers(high, each(shown, "conf_high")),
-        amounts("Statistic", each(shown, "statistic")),
+        rounded("Statistic", each(shown, "statistic")),
         *p_values(each(shown, "p_value")),
     ]
     return Table(title, columns, f"{cut_note(len(shown), len(records), 'the first')} {STARS}".strip())

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit.jobs.attachments import Attachments
 from steadfit.jobs.plot_data import Bands, Cloud
-from steadfit.reports.columns import amounts, cut_note, flags, labels
+from steadfit.reports.columns import cut_note, estimates, flags, labels
 from steadfit.reports.marks import Band, Line, Points
 from steadfit.reports.routes.intervals import Series, interval_plot
 from steadfit.reports.routes.parts import MOST_ROWS
@@ -53,14 +53,17 @@ def band_plots(attached: Attachments, level: float) -> Iterator[Plot]:
 
 def _table(rows: Predictions) -> Table:
     shown = np.union1d(np.arange(len(rows.row))[:MOST_ROWS], np.flatnonzero(rows.extrapolated)[:MOST_ROWS])
+    values = {
+        "Fitted": rows.fitted[shown],
+        "Std. error": rows.std_error[shown],
+        "Mean low": rows.mean_low[shown],
+        "Mean high": rows.mean_high[shown],
+        "New low": rows.prediction_low[shown],
+        "New high": rows.prediction_high[shown],
+    }
     columns = [
         labels("Row", rows.row[shown]),
-        amounts("Fitted", rows.fitted[shown]),
-        amounts("Std. error", rows.std_error[shown]),
-        amounts("Mean low", rows.mean_low[shown]),
-        amounts("Mean high", rows.mean_high[shown]),
-        amounts("New low", rows.prediction_low[shown]),
-        amounts("New high", rows.prediction_high[shown]),
+        *estimates(rows.std_error[shown], values),
         flags("Extrapolated", rows.extrapolated[shown]),
     ]
     note = cut_note(len(shown), len(rows.row), "the first rows, and the first that are extrapolated")

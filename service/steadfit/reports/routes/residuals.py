@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from steadfit.jobs.attachments import Attachments
-from steadfit.jobs.plot_data import Leverages, Residuals
+from steadfit.jobs.plot_data import Cloud, Leverages, Residuals
 from steadfit.reports.columns import largest
-from steadfit.reports.marks import Guide, Labels, Mark, Points, Rule, Tone
+from steadfit.reports.marks import Guide, Labels, Line, Mark, Points, Rule, Tone
 from steadfit.reports.sections import Column, Plot, Table
 from steadfit.reports.wording import aligned
 from steadfit.stats.arrays import Floats
@@ -28,10 +28,10 @@ def residual_plots(attached: Attachments, kind: str = "Residual", scaled: str = 
     fitted, size, y_label = residuals.fitted, np.abs(residuals.scaled), f"{scaled} {kind.lower()}"
     yield Plot(
         "Residuals against fitted",
-        "A curve suggests a missing term, and a funnel unequal variance. Labels are row numbers, from 0.",
+        "A curve suggests a missing term. Labels are row numbers, from 0.",
         "Fitted value",
         kind,
-        [Rule("y", 0), *_rows(residuals, fitted, residuals.values, size)],
+        [Rule("y", 0), *_rows(residuals, fitted, residuals.values, size), _trend(residuals.trend)],
     )
     yield Plot(
         "Normal Q-Q",
@@ -42,10 +42,10 @@ def residual_plots(attached: Attachments, kind: str = "Residual", scaled: str = 
     )
     yield Plot(
         "Scale-location",
-        "The cloud is level if the model has the variance right.",
+        "A rise or a fall on average suggests that the model has the variance wrong.",
         "Fitted value",
         f"√|{y_label}|",
-        _rows(residuals, fitted, np.sqrt(size), size),
+        [*_rows(residuals, fitted, np.sqrt(size), size), _trend(residuals.spread)],
     )
     for leverages in attached.of(Leverages):
         yield Plot(
@@ -69,6 +69,10 @@ def _rows(residuals: Residuals, x: Floats, y: Floats, importance: Floats) -> lis
         Points(x[top], y[top], tone="accent"),
         Labels(x[top], y[top], residuals.row[top].astype(str).tolist()),
     ]
+
+
+def _trend(means: Cloud) -> Line:
+    return Line(means.x, means.y, "Local mean", "accent")
 
 
 def _contours(leverages: Leverages) -> Iterator[Guide]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from steadfit.jobs.attachments import Attachments
-from steadfit.reports.columns import amounts, counts, cut_note, each, labels, numbers, p_values
+from steadfit.reports.columns import counts, cut_note, each, labels, numbers, p_values, rounded
 from steadfit.reports.marks import Line, Points
 from steadfit.reports.routes.intervals import MOST_NAMED
 from steadfit.reports.routes.ols import summary_facts
@@ -19,6 +19,7 @@ CRITERIA = {
     "r_squared": "R-squared",
     "f_test": "F test's p-value",
 }
+DECIMALS = {"aic": 2, "bic": 2, "cp": 2, "adj_r_squared": 4, "r_squared": 4}
 SIGNS = {"add": "+", "remove": "-"}
 
 
@@ -79,7 +80,7 @@ def _subset_table(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset]) -
     shown = subsets[:MOST_TERMS]
     columns = [
         counts("Size", each(shown, "size")),
-        *(amounts(name, each(shown, field)) for field, name in CRITERIA.items() if field != "f_test"),
+        *(rounded(CRITERIA[field], each(shown, field), decimals) for field, decimals in DECIMALS.items()),
         labels("", ("selected" if subset in chosen else "" for subset in shown)),
         Column("Terms", [" + ".join(subset.terms) or "(none)" for subset in shown], numeric=False),
     ]
@@ -92,7 +93,7 @@ def _step_table(steps: Sequence[SelectionStep], criterion: str) -> Table:
         labels("Move", each(shown, "action")),
         labels("Term", each(shown, "term")),
         numbers(criterion, each(shown, "criterion_value")),
-        amounts("F", each(shown, "statistic")),
+        rounded("F", each(shown, "statistic")),
         *p_values(each(shown, "p_value")),
     ]
     return Table("Steps", columns, cut_note(len(shown), len(steps), "the first"))

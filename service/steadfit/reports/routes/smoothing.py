@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit.jobs.attachments import Attachments
 from steadfit.jobs.plot_data import Cloud
-from steadfit.reports.columns import amounts, cut_note, numbers
+from steadfit.reports.columns import cut_note, estimates, numbers
 from steadfit.reports.marks import Band, Line, Mark, Points, Spans
 from steadfit.reports.routes.parts import MOST_ROWS, interval_names, rows_fact
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section, Table
@@ -46,11 +46,12 @@ def _plot(response: SmoothResponse, cloud: Cloud, level: float) -> Plot:
 def _table(response: SmoothResponse, level: float) -> Table:
     curve, (low, high) = response.curve, interval_names(level)
     shown = np.linspace(0, len(curve.x) - 1, min(len(curve.x), MOST_ROWS)).round().astype(int)
-    columns = [
-        numbers(response.predictor, curve.x[shown]),
-        amounts("Fitted", curve.fitted[shown]),
-        amounts("Std. error", curve.std_error[shown]),
-        amounts(low, curve.conf_low[shown]),
-        amounts(high, curve.conf_high[shown]),
-    ]
+    errors = curve.std_error[shown]
+    values = {
+        "Fitted": curve.fitted[shown],
+        "Std. error": errors,
+        low: curve.conf_low[shown],
+        high: curve.conf_high[shown],
+    }
+    columns = [numbers(response.predictor, curve.x[shown]), *estimates(errors, values)]
     return Table("Curve", columns, cut_note(len(shown), len(curve.x), "points at even steps"))
