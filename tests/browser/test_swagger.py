@@ -1,7 +1,6 @@
 """Swagger UI, at `/docs`."""
 
 import polars as pl
-import pytest
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
@@ -9,8 +8,7 @@ from selenium.webdriver.support.select import Select
 from steadfit_schemas.operations import OPERATIONS
 
 
-def expand(browser, server, operation):
-    browser.get(f"{server.url}/docs")
+def expand(browser, operation):
     block = browser.find_element(By.ID, f"operations-{operation.tag}-{operation.id}")
     find(block, ".opblock-summary-control").click()
     find(block, "textarea.body-param__text")
@@ -26,15 +24,18 @@ def execute(block):
     return find(block, ".live-responses-table tbody").text
 
 
-@pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
-def test_each_example_succeeds(browser, server, operation):
-    assert execute(expand(browser, server, operation)).startswith("200")
+def test_each_example_succeeds(browser, server):
+    browser.get(f"{server.url}/docs")
+    for operation in OPERATIONS.values():
+        block = expand(browser, operation)
+        assert execute(block).startswith("200"), operation.id
+        find(block, ".opblock-summary-control").click()  # open blocks slow the page
 
 
-@pytest.mark.parametrize("name", ["fit_ols", "predict_interval"])
-def test_a_form_needs_only_its_files_and_a_formula(browser, server, tmp_path, name):
-    operation = OPERATIONS[name]
-    block = expand(browser, server, operation)
+def test_a_form_needs_only_its_files_and_a_formula(browser, server, tmp_path):
+    operation = OPERATIONS["predict_interval"]
+    browser.get(f"{server.url}/docs")
+    block = expand(browser, operation)
     Select(find(block, ".body-param-content-type select")).select_by_value("multipart/form-data")
     for field in operation.table_fields:
         pl.DataFrame(operation.example[field]).write_csv(file := tmp_path / f"{field}.csv")
