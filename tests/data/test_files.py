@@ -176,6 +176,19 @@ def test_a_ragged_row_is_named(row):
     assert (fault.code, fault.detail[:7]) == ("ragged_row", "Line 3 ")
 
 
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+@pytest.mark.parametrize(("label", "last", "n_rows"), [("Total", 7.5, 3), ("Total SA", 9.0, 4), ("d", 7.5, 4)])
+def test_a_last_row_is_skipped_only_if_it_is_called_a_total_and_is_one(kind, label, last, n_rows):
+    frame = pl.DataFrame({"firm": ["a", "b", "c", label], "x": [1.0, 2.5, 4.0, last]})
+    assert read(FORMATS[kind](frame))["x"] == [1.0, 2.5, 4.0, last][:n_rows]
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_accents_written_apart_are_composed(kind):
+    frame = pl.DataFrame({"re\u0301gion": ["I\u0302le", "Île"], "x": [1, 2]})
+    assert read(FORMATS[kind](frame))["région"] == ["Île", "Île"]
+
+
 def test_sheet():
     rows = [
         ["Survey"],

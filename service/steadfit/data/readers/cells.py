@@ -1,5 +1,6 @@
 """Decides what a column of written cells holds: numbers, booleans or text. Where that is unclear, it says why."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -24,6 +25,8 @@ FORMATTED_NUMBER = (
 NUMBER_OR_BOOLEAN = rf"(?i){FORMATTED_NUMBER}|^[-+{MINUS_SIGN}]?[0-9.,]+$|^{MINUS_SIGN}|^({'|'.join(BOOLEANS)})$"
 # This many different numbers for each different word are measurements with gaps, however many the gaps.
 NUMBERS_PER_WORD = 5
+TOTAL_LABEL = re.compile(r"(grand )?(tota|sum|somm|ensemble|(ins)?gesamt)", re.IGNORECASE)
+TOTAL_ROUNDING = 1e-3
 
 
 def shows_decimal_mark(cells: Iterable[str], mark: str) -> bool:
@@ -41,6 +44,18 @@ def filled_rows(cells: pl.DataFrame) -> pl.DataFrame:
     if not all(column.has_nulls() for column in cells):
         return cells
     return cells.filter(pl.any_horizontal(pl.all().is_not_null()))
+
+
+def without_total_row(cells: pl.DataFrame) -> pl.DataFrame:
+    """Less a last row that is labelled as a total and does hold one. In a frame it would double the population."""
+    last = cells.row(-1) if cells.height > 2 else ()
+    if not any(isinstance(cell, str) and TOTAL_LABEL.match(cell) for cell in last):
+        return cells
+    as_numbers = pl.col(pl.String).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    for column in cells.with_columns(as_numbers):
+        if column[-1] and math.isclose(column[-1], float(column[:-1].sum()), rel_tol=TOTAL_ROUNDING):
+            return cells[:-1]
+    return cells
 
 
 def interpret(cells: pl.Series, decimal_marks: str) -> Column | Unusable:

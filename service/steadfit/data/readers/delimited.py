@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from steadfit.data.levels import MAX_EXACT_INTEGER
-from steadfit.data.readers.cells import CODE, NUMBER, filled_rows, interpret, trimmed
+from steadfit.data.readers.cells import CODE, NUMBER, filled_rows, interpret, trimmed, without_total_row
 from steadfit.data.readers.header import named_table
 from steadfit.data.readers.layout import Layout, decimal_marks, find_layout, rows_of
 from steadfit.data.readers.sizes import require_cells
@@ -37,6 +37,7 @@ def read_delimited(field: str, text: bytes, labels: Collection[str]) -> Table:
     frame = _read(text, layout, marks[0], labels)
     if frame is None:
         frame = _read_text(_tidy(field, text, layout), replace(layout, skipped_lines=0))
+    frame = without_total_row(frame)
 
     def column_at(at: int) -> Column | Unusable:
         cells = frame.to_series(at)

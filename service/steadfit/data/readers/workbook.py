@@ -8,7 +8,7 @@ from collections.abc import Collection
 import fastexcel
 import polars as pl
 
-from steadfit.data.readers.cells import filled_rows, interpret, trimmed
+from steadfit.data.readers.cells import filled_rows, interpret, trimmed, without_total_row
 from steadfit.data.readers.header import ROWS_EXAMINED, find_header, named_table
 from steadfit.data.readers.sizes import FREE_CELLS, require_bytes, require_cells
 from steadfit.data.table import Column, Table, Text, Unusable
@@ -24,7 +24,7 @@ def read_workbook(field: str, data: bytes, labels: Collection[str]) -> Table:
     cells = _first_sheet(field, fastexcel.read_excel(data))
     rows = [[cell or "" for cell in row] for row in cells.head(ROWS_EXAMINED).rows()]
     at = find_header(rows)
-    names, body = rows[at], cells.slice(at + 1)
+    names, body = rows[at], without_total_row(cells.slice(at + 1))
 
     def column_at(position: int) -> Column | Unusable:
         column = body.to_series(position)
@@ -92,4 +92,4 @@ def _as_shown(sheet: fastexcel.ExcelSheet) -> list[pl.Series]:
 def _in_full(shown: pl.Series, numbers: pl.Series) -> pl.Series:
     """As text, the reader rounds numbers and gives dates a time of day. Undo both."""
     rounded = (shown.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    return numbers.cast(pl.String).zip_with(rounded, shown.str.strip_suffix(" 00:00:00"))
+    return numbers.cast(pl.String).zip_with(rounded, shown.str.strip_suffix(" 00:00:00").str.normalize("NFC"))
