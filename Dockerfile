@@ -9,7 +9,6 @@ ENV PATH=/opt/steadfit/bin:$PATH \
 FROM base AS build
 RUN pip install --no-cache-dir uv==0.14.0
 ENV UV_PROJECT_ENVIRONMENT=/opt/steadfit \
-    UV_COMPILE_BYTECODE=1 \
     UV_NO_CACHE=1 \
     UV_PYTHON_DOWNLOADS=never
 WORKDIR /src
@@ -42,7 +41,8 @@ USER 10001
 
 ENV STEADFIT_HOST=0.0.0.0 \
     STEADFIT_PORT=8000 \
-    NUMBA_CACHE_DIR=/dev/shm/numba-cache
+    NUMBA_CACHE_DIR=/dev/shm/numba-cache \
+    MPLCONFIGDIR=/dev/shm/matplotlib
 EXPOSE 8000
 
 # http.client, unlike urllib, ignores the proxy variables that Docker may pass in.

@@ -21,7 +21,12 @@ def quote(value: object) -> str:
     """A short excerpt of the caller's input, fit for a message."""
     text = str(value)
     text = text if len(text) <= EXCERPT_LENGTH else text[:EXCERPT_LENGTH] + "..."
-    return "'" + "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text) + "'"
+    return f"'{visible(text)}'"
+
+
+def visible(text: str) -> str:
+    """Control characters as escapes, so that a label can neither drive a terminal nor start a line."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def quote_some(values: Iterable[object]) -> str:

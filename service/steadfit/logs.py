@@ -22,6 +22,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def configure_logging(level: str = "warning") -> None:
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # never shown, so not looked up
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 
-from fastapi import FastAPI
+import orjson
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -32,7 +33,7 @@ def create_app(settings: Settings) -> ASGIApp:
     metrics = Metrics(admission)
 
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
         serving = asyncio.create_task(workers.serve())
         yield
         serving.cancel()
@@ -47,22 +48,29 @@ def create_app(settings: Settings) -> ASGIApp:
             raise Refusal("not_ready", "No worker is running yet.", 503)
         return await health(request)
 
-    # Plain routes: FastAPI's own would parse and validate bodies on the event loop.
+    @cache
+    def document() -> bytes:
+        return orjson.dumps(openapi_document())
+
+    async def openapi(request: Request) -> Response:
+        return Response(document(), media_type="application/json")
+
     guarded = [
         Route(operation.path, Endpoint(operation, admission), methods=["POST"]) for operation in OPERATIONS.values()
     ]
     guarded.append(Route("/metrics", metrics.respond))
-    routes = [*guarded, Route("/health", health), Route("/ready", ready), *page_routes()]
-    api = FastAPI(
-        title="Steadfit",
+    routes = [
+        *guarded,
+        Route("/health", health),
+        Route("/ready", ready),
+        Route("/openapi.json", openapi),
+        *page_routes(),
+    ]
+    app: ASGIApp = Starlette(
         routes=[*routes, *asset_routes()],
         lifespan=lifespan,
-        docs_url=None,
-        redoc_url=None,
         exception_handlers={Refusal: handle_error, HTTPException: handle_error},
     )
-    api.openapi = cache(openapi_document)  # type: ignore[method-assign]
-    app: ASGIApp = api
     if settings.api_key is not None:
         app = Keyed(app, settings.api_key.get_secret_value().encode(), {route.path for route in guarded})
     return Lingering(Observed(app, metrics, {route.path for route in routes}))

@@ -49,7 +49,7 @@ def findings(
 ) -> Iterator[Finding]:
     yield from _row_findings(model, measures, tests["bonferroni_outlier"])
     for code, names, meaning, remedy in FROM_TESTS:
-        if failed := [f"{name} p = {tests[name].p_value:.2g}" for name in names if tests[name].p_value < SIGNIFICANT]:
+        if failed := [f"{name} {_p(tests[name])}" for name in names if tests[name].p_value < SIGNIFICANT]:
             yield Finding(code=code, message=f"{meaning} ({', '.join(failed)}).", remedy=remedy)
     if inflated := [term.term for term in collinearity if (term.std_error_inflation or 0.0) ** 2 > LARGE_VIF]:
         yield Finding(
@@ -60,13 +60,17 @@ def findings(
         )
 
 
+def _p(test: Test) -> str:
+    return f"p = {test.p_value:.2g}" if test.p_value > 1e-16 else "p < 1e-16"
+
+
 def _row_findings(model: LinearModel, measures: Influence, outlier: Test) -> Iterator[Finding]:
     rows = model.data.table.row_numbers()
     if outlier.p_value < 0.05:  # already adjusted for the number of rows
         yield Finding(
             code="outlier",
             message=f"Row {rows[np.nanargmax(np.abs(measures.studentized_residual))]} lies further from the fit than "
-            f"chance explains (Bonferroni p = {outlier.p_value:.2g}).",
+            f"chance explains (Bonferroni {_p(outlier)}).",
             remedy="Check it for an error. If it is real, compare with /fit/glm and `robust`.",
         )
     if (influential := measures.cooks_distance > LARGE_COOKS_DISTANCE).any():

@@ -15,10 +15,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import Bbox
 
+from steadfit.errors import visible
 from steadfit.reports.marks import Band, Guide, Labels, Line, Mark, Points, Rule, Spans
 from steadfit.reports.sections import Plot
 from steadfit.reports.thinning import complete, drawable, one_per_cell, outline
-from steadfit.reports.wording import shorten, visible
+from steadfit.reports.wording import shorten
 
 WIDTH, HEIGHT, CATEGORY_HEIGHT = 5.4, 3.6, 0.2  # inches
 MANY = 300  # marks, beyond which they are small, and drawn as pixels

@@ -4,10 +4,10 @@ from base64 import b64encode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from steadfit.errors import visible
 from steadfit.reports.figures import as_svg
 from steadfit.reports.formats import CONTENT_SECURITY_POLICY
 from steadfit.reports.sections import Plot, Report
-from steadfit.reports.wording import visible
 
 TEMPLATES = Environment(
     loader=PackageLoader("steadfit.reports"),

@@ -4,8 +4,8 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 
+from steadfit.errors import visible
 from steadfit.reports.sections import Column, Facts, Findings, Report, Section, Table
-from steadfit.reports.wording import visible
 
 WIDTH = 100
 

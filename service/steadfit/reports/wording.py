@@ -69,8 +69,3 @@ def shorten(text: object, most: int) -> str:
     """The middle goes, as long names tend to differ at their ends."""
     whole = str(text)
     return whole if len(whole) <= most else f"{whole[: most // 2]}…{whole[1 - most // 2 :]}"
-
-
-def visible(text: str) -> str:
-    """Control characters as escapes, so that a label can neither drive a terminal nor start a line."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -5,7 +5,6 @@ import pickle
 import socket
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from io import BufferedReader
 
 import numpy as np
@@ -39,7 +38,7 @@ def _read(incoming: BufferedReader, length: int) -> memoryview:
 
 
 def _send(connection: socket.socket, outcome: Outcome) -> None:
-    parts = frame(replace(outcome, payload=b""), [outcome.payload])
+    parts = frame((outcome.n_chunks, outcome.refusal), [outcome.payload])
     for part in [b"".join(parts)] if len(outcome.payload) < SMALL_MESSAGE else parts:
         connection.sendall(part)
 

@@ -12,7 +12,7 @@ import socket
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from steadfit.errors import Refusal
 from steadfit.workers.framing import LENGTHS, frame
@@ -37,8 +37,8 @@ class _Worker:
 
     async def receive(self) -> Outcome:
         header_length, payload_length = LENGTHS.unpack(await self.reader.readexactly(LENGTHS.size))
-        outcome: Outcome = pickle.loads(await self.reader.readexactly(header_length))
-        return replace(outcome, payload=await self.reader.readexactly(payload_length))
+        n_chunks, refusal = pickle.loads(await self.reader.readexactly(header_length))
+        return Outcome(await self.reader.readexactly(payload_length), n_chunks, refusal)
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
