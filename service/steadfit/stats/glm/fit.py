@@ -21,6 +21,7 @@ EXACT_FIT = 1e-14
 THINNING = 11  # a prime, so that rows in a repeating order are still all represented
 ROWS_PER_COLUMN = 100
 LARGE_CELLS = 1_000_000
+CONCAVE = {("binomial", "probit"), ("binomial", "cloglog"), ("binomial", "log"), ("gamma", "log")}
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ def _head_start(model: Model) -> Floats | None:
         n_rows < THINNING * ROWS_PER_COLUMN * model.x.n_columns
         or n_rows * width < LARGE_CELLS
         or not model.link.unitless
+        or not _has_one_peak(model)
     ):
         return None
     try:
@@ -91,6 +93,11 @@ def _head_start(model: Model) -> Floats | None:
     except Refusal:
         return None
     return approach(model, part.coefficients, part.factor, 1 / THINNING) if part.is_regular else None
+
+
+def _has_one_peak(model: Model) -> bool:
+    """Whether the log-likelihood is concave. If not, an outlier can raise a second peak, and the start picks one."""
+    return model.link.name == model.family.canonical_link or (model.family.name, model.link.name) in CONCAVE
 
 
 @np.errstate(all="ignore")
