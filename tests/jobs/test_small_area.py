@@ -130,3 +130,64 @@ def test_the_unit_behind_the_largest_bias_is_named():
 )
 def test_refusals(fields, named):
     assert named in refused("/small-area", **BASE | fields).detail
+
+
+def messages(reply):
+    return {warning["code"]: warning["message"] for warning in reply["warnings"]}
+
+
+def test_shared_warnings_name_no_field_that_this_route_lacks():
+    rng = np.random.default_rng(1)
+    x, area = rng.uniform(1, 20, 300), np.arange(300) % 10
+    sample = {"x": x, "area": area, "y": 50 * x + area + x * rng.normal(size=300)}
+    frame = {"x": np.append(rng.uniform(1, 4, 2999), 5000), "area": np.arange(3000) % 10}
+    said = messages(areas(formula="y ~ x", sample=sample, nonsampled=frame))
+    for code in ("unequal_variance", "informative_sampling", "extrapolation"):
+        assert "x" in said[code]
+        assert "`take_all`" not in said[code]
+        assert "`variance`" not in said[code]
+
+
+@pytest.mark.parametrize("fields", [{"nonsampled": REST | {"x": REST["x"] - 100}}, {"benchmark": 0}])
+def test_a_negative_sum_of_a_positive_response_is_flagged(fields):
+    assert "negative_prediction" not in warning_codes(areas())
+    assert "negative_prediction" in warning_codes(areas(**fields))
+
+
+@pytest.mark.parametrize("predicted", [True, False])
+def test_a_unit_of_leverage_one_is_named_if_predictions_rest_on_it(predicted):
+    sample = SAMPLE | {"rare": 1.0 * (np.arange(len(SAMPLE["x"])) == 17)}
+    frame = REST | {"rare": 1.0 * (np.arange(len(REST["x"])) < 5 * predicted)}
+    said = messages(areas(formula="y ~ x + rare", sample=sample, nonsampled=frame))
+    assert ("17" in said.get("leverage_one", "")) == predicted
+
+
+def test_areas_that_determine_the_response_are_flagged():
+    assert "separation" not in warning_codes(areas(**LOGISTIC))
+    assert "separation" in warning_codes(areas(**LOGISTIC, sample=SAMPLE | {"flag": 1 * (SAMPLE["area"] > "a06")}))
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_a_sample_without_events_has_no_area_variance(family):
+    reply = areas(formula="y ~ x", family=family, sample=SAMPLE | {"y": 0 * SAMPLE["y"]})
+    assert reply["variance_components"]["area"] == 0
+    assert "separation" in warning_codes(reply)
+
+
+def test_a_count_moved_to_its_bound_is_flagged():
+    sample = {
+        "y": [1, 0, 0, 2, 0, 1, 40, 0, 0, 0, 0, 0],
+        "x": [4, 1, 3, 3, 2, 4, 5, 0, 4, 0, 4, 4],
+        "area": list("aaabbbcccddd"),
+    }
+    reply = areas(formula="y ~ x", family="poisson", sample=sample, nonsampled={"x": [0], "area": ["a"]})
+    assert each(reply)[0] == sum(sample["y"][:3])
+    assert "total_bounded" in warning_codes(reply)
+
+
+def test_one_outlier_is_not_taken_for_a_growing_spread():
+    rng = np.random.default_rng(2)
+    x = np.sort(rng.uniform(1, 9, 60))
+    sample = {"x": x, "area": np.arange(60) % 10, "y": x + rng.normal(size=60) + 1000 * (x == x[-1])}
+    reply = areas(formula="y ~ x", sample=sample, nonsampled={"x": [3, 7], "area": [0, 1]})
+    assert "unequal_variance" not in warning_codes(reply)

@@ -9,7 +9,7 @@ from steadfit.data.design import check_size
 from steadfit.data.population.sample import Sample
 from steadfit.data.population.unsampled import Unsampled, blocks_of
 from steadfit.errors import Refusal, quote
-from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.arrays import Floats, Integers, row_squares
 from steadfit.stats.glm.fit import GlmFit
 from steadfit.stats.least_squares import factorise
 from steadfit.stats.mixed.areas import by_area
@@ -31,6 +31,7 @@ class AreaModel:
     order: Integers  # the sample's rows, by area
     observed: Floats  # (d,): the sum of each area's sampled responses
     unsampled: Floats  # (d,): the number of its other units
+    alone: Integers  # the sample's rows of leverage 1 on which predictions rest
 
 
 def fit_areas(request: SmallAreaRequest, sample: Sample, population: Unsampled) -> AreaModel:
@@ -56,7 +57,9 @@ def fit_areas(request: SmallAreaRequest, sample: Sample, population: Unsampled) 
         sums = predictor.remainder(start, np.zeros(n_areas))
         require_possible(model.family, sums, observed)
     prediction = predictor.predict(model.y, explain=True)
-    return AreaModel(predictor, prediction, pooled, factor.root, order, observed, sums.size)
+    alone = np.flatnonzero(row_squares(areas.x) > 1 - 1e-9)
+    alone = alone[np.abs(areas.x[alone] @ (sums.gradient.sum(axis=0) @ factor.root)) > 1e-6]
+    return AreaModel(predictor, prediction, pooled, factor.root, order, observed, sums.size, np.sort(order[alone]))
 
 
 def _require_identified(request: SmallAreaRequest, pooled: GlmFit, sizes: Integers) -> None:

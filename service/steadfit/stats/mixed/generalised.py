@@ -36,7 +36,7 @@ class GeneralisedPredictor:
         if self.method == "minmax" and biases is not None:
             bounds = possible_range(self.model.family, np.zeros_like(robust), remainder.size)
             robust = (robust - (biases.low + biases.high) / 2).clip(*bounds)
-        return Prediction(remainder.fitted, robust, fit, fit, biases)
+        return Prediction(remainder.fitted, robust, fit, fit, biases, fit.residuals)
 
     def weights(self, y: Floats, fit: MixedFit, remainder: Remainder) -> tuple[Influence, Influence]:
         """A and W of the plug-in predictor. Under a canonical link, a mean's slope is its variance."""

@@ -17,10 +17,12 @@ from steadfit.stats.mixed.areas import Areas, MixedFit, inverse_information, not
 
 START_VARIANCE = 0.25
 MAX_VARIANCE = 1e4
+EXACT_DEVIANCE = 1e-4
 MAX_RESTARTS = 30
 MAX_MODE_STEPS = 200
 # Distances are in standard errors: the search aims for the first, and rounding may stop it at the second.
 TOLERANCE, ACCEPTABLE = 1e-6, 1e-4
+REMEDY = "Areas may determine the response alone, or a count may be far out. Merge areas, drop terms, or edit it."
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,10 @@ def fit_laplace(
 ) -> MixedFit:
     """Quasi-Newton searches, each in the coordinates where the information at its start is the identity."""
     likelihood = _Likelihood(areas, family, y, offset, np.zeros(len(areas.sizes)))
+    # If the predictors leave nothing to explain, the likelihood is flat in the variance, and the
+    # search would return its start.
+    if family.unit_deviance(y, likelihood.at(np.append(start, 0.0)).mu).sum() < EXACT_DEVIANCE:
+        variance = 0.0
     parameters, iterations = np.append(start, variance), 0
     for restart in range(MAX_RESTARTS):
         state = likelihood.at(parameters)
@@ -89,7 +95,7 @@ def fit_laplace(
         iterations += steps
         if not parameters[-1] < MAX_VARIANCE:
             break
-    raise not_converged("mixed model's fit", "Areas may determine the response alone. Merge areas, or drop terms.")
+    raise not_converged("mixed model's fit", REMEDY)
 
 
 def _scaling(areas: Areas, variances: Floats, area_variance: float) -> tuple[Floats, Floats]:

@@ -42,13 +42,15 @@ class LinearPredictor:
             if explain or self.method == "minmax":
                 biases = extremes(conditional_biases(units.times(fit.residuals), areas.times(fit.effects)))
         if self.method == "minmax" and biases is not None:
-            return Prediction(plain, plain - (biases.low + biases.high) / 2, plain_fit, plain_fit, biases)
+            return Prediction(
+                plain, plain - (biases.low + biases.high) / 2, plain_fit, plain_fit, biases, fit.residuals
+            )
         robust = self._sums(fit.coefficients, fit.effects)
         if self.method == "reblup_bc":
             robust = robust + self._local_correction(fit)
         elif self.method == "chambers":
             robust = np.where(self.areas.sizes > 0, plain - self._clipped_away(units, areas, fit), robust)
-        return Prediction(plain, robust, plain_fit, fit, biases)
+        return Prediction(plain, robust, plain_fit, fit, biases, fit.residuals)
 
     def weights(self, fit: MixedFit) -> tuple[Influence, Influence]:
         """A and W of the EBLUP."""

@@ -112,8 +112,9 @@ def _best_ratio(sums: _Sums, mean_size: float) -> tuple[float, int]:
 def _no_unit_variance() -> Refusal:
     return Refusal(
         "perfect_fit",
-        "Within areas the model leaves no residual, so the unit variance is zero. Check that the response varies "
-        "within areas, and that no term is computed from it.",
+        "Within areas the model leaves no residual, or none beside the gaps between areas, so the unit variance "
+        "cannot be told from zero. Check that the response varies within areas, that no term is computed from it, "
+        "and that no area's values are millions of times too large.",
     )
 
 

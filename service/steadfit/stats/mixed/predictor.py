@@ -22,6 +22,7 @@ class Prediction:
     plain_fit: MixedFit
     fit: MixedFit  # the one that the method predicts from
     extremes: Extremes | None  # of the plain predictor's conditional biases
+    residuals: Floats  # (n,): those behind the biases, which are a robust fit's if there is one
 
 
 @dataclass(frozen=True)
