@@ -152,7 +152,7 @@ def test_a_parcel_is_neither_copied_nor_shown():
     assert b"".join(pickle.loads(pickled, buffers=buffers).payload) == SECRET.encode()
 
 
-@pytest.mark.parametrize("path", ["/fit/ols", "/robust-total", "/simulate"])
+@pytest.mark.parametrize("path", ["/fit/ols", "/robust-total", "/small-area", "/simulate"])
 def test_answers_are_those_of_this_process(service, path):
     [example] = (operation.example for operation in OPERATIONS.values() if operation.path == path)
     assert service.client.post(path, json=example).json() == call(path, **example)

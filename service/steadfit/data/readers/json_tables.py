@@ -1,9 +1,8 @@
 """JSON documents whose tables, by column or by record, become arrays without an object per number."""
 
-import struct
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from operator import itemgetter
+from contextlib import contextmanager
+from itertools import chain
 from types import NoneType
 from typing import Any
 
@@ -14,6 +13,7 @@ import simdjson
 
 from steadfit.data.readers.outline import Array, outline
 from steadfit.data.readers.sizes import FREE_CELLS, require_cells
+from steadfit.data.readers.transpose import transpose
 from steadfit.data.table import Column, Numbers, Table, Text, Unusable, assemble
 from steadfit.errors import Refusal, quote
 
@@ -131,44 +131,50 @@ def _runs_by_column(field: str, table: dict[str, Any], arrays: list[Array]) -> I
             raise Refusal("invalid_table", f"Column {quote(name)} of `{field}` must be a list of values.")
         runs: list[Run] = []
         for text in _texts(arrays[value[0]]):
-            runs.append(_numbers(parser, text) or _run(orjson.loads(text)))
+            runs.append(_decode(parser, text))
             n_cells += _length(runs[-1])
             require_cells(field, n_cells)
         yield name, runs
 
 
 def _runs_by_record(field: str, array: Array) -> tuple[dict[str, list[Run]], int]:
+    parser, n_rows = simdjson.Parser(), 0
     runs: dict[str, list[Run]] = {}
-    n_rows = 0
+    most_cells = FREE_CELLS + MAX_CELLS_PER_BYTE * (array.cuts[-1] - array.cuts[0])
     for text in _texts(array):
-        records = orjson.loads(text)
-        if set(map(type, records)) - {dict}:
-            row = n_rows + next(i for i, record in enumerate(records) if not isinstance(record, dict))
-            raise Refusal("invalid_table", f'Row {row} of `{field}` must be an object, such as {{"x": 1}}.')
-        cells = _transposed(records, runs)
-        if cells is None and set().union(*records) - runs.keys():
-            runs |= {name: [n_rows] for record in records for name in record if name not in runs}
-        if len(runs) * (n_rows + len(records)) > FREE_CELLS + MAX_CELLS_PER_BYTE * (array.cuts[-1] - array.cuts[0]):
+        if texts := transpose(text):
+            keys, *columns = texts
+            found = dict(zip(orjson.loads(keys), [_decode(parser, column) for column in columns], strict=True))
+            names, count = list(found), _length(next(iter(found.values())))
+        else:
+            records = _records(field, text, n_rows)
+            found, names, count = {}, list(dict.fromkeys(chain.from_iterable(records))), len(records)
+        runs |= {name: [n_rows] for name in names if name not in runs}
+        if len(runs) * (n_rows + count) > most_cells:
             raise Refusal(
                 "table_too_sparse",
                 f"The records of `{field}` have {len(runs)} or more different keys, nearly all absent from each "
                 "record. Keys are column names: give every record the same ones.",
                 413,
             )
-        require_cells(field, len(runs) * (n_rows + len(records)))
-        columns = cells or ([record.get(name) for record in records] for name in runs)
-        for column_runs, column in zip(runs.values(), columns, strict=True):
-            column_runs.append(_run(column))
-        n_rows += len(records)
+        require_cells(field, len(runs) * (n_rows + count))
+        found = found or {name: _run([record.get(name) for record in records]) for name in names}
+        for name, column_runs in runs.items():
+            column_runs.append(found.get(name, count))
+        n_rows += count
     return runs, n_rows
 
 
-def _transposed(records: list[dict[str, Any]], names: Collection[str]) -> list[Sequence[Any]] | None:
-    """The cells of each column, without a Python step per cell; None unless each record has just these keys."""
-    if len(names) > 1 and set(map(len, records)) == {len(names)}:
-        with suppress(KeyError):
-            return list(zip(*map(itemgetter(*names), records), strict=True))
-    return None
+def _records(field: str, text: bytes, first_row: int) -> list[dict[str, Any]]:
+    records: list[Any] = orjson.loads(text)
+    if set(map(type, records)) - {dict}:
+        row = first_row + next(i for i, record in enumerate(records) if not isinstance(record, dict))
+        raise Refusal("invalid_table", f'Row {row} of `{field}` must be an object, such as {{"x": 1}}.')
+    return records
+
+
+def _decode(parser: simdjson.Parser, text: bytes) -> Run:
+    return _numbers(parser, text) or _run(orjson.loads(text))
 
 
 def _numbers(parser: simdjson.Parser, text: bytes) -> Numbers | None:
@@ -184,7 +190,7 @@ def _numbers(parser: simdjson.Parser, text: bytes) -> Numbers | None:
     return Numbers(np.frombuffer(buffer, dtype=np.int64 if integers else np.float64))
 
 
-def _run(cells: Sequence[Any]) -> Run:
+def _run(cells: list[Any]) -> Run:
     types = set(map(type, cells))
     complete = NoneType not in types
     types.discard(NoneType)
@@ -196,11 +202,8 @@ def _run(cells: Sequence[Any]) -> Run:
         return Numbers(np.array(cells, dtype=bool if complete else np.float64), boolean=True)
     if types <= {int, float}:
         exact = complete and types == {int} and max(cells) < 2**63
-        if not complete:
-            return Numbers(np.array(cells, dtype=np.float64))
-        packed = struct.pack(f"{len(cells)}{'q' if exact else 'd'}", *cells)  # quicker than NumPy at this
-        return Numbers(np.frombuffer(packed, dtype=np.int64 if exact else np.float64))
-    return list(cells)
+        return Numbers(np.array(cells, dtype=np.int64 if exact else np.float64))
+    return cells
 
 
 def _length(run: Run) -> int:
