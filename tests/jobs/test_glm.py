@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
 
+from steadfit.stats.glm import fit as glm_fit
 from tests.reference.replay import cases, replay
 from tests.support import call, column, refused, warning_codes
 
@@ -105,6 +106,17 @@ def test_a_large_fit_starts_from_a_part_of_its_rows_and_ends_where_statsmodels_d
     reply = call("/fit/glm", data=data, formula="y ~ .", family="binomial", link=link)
     assert estimates(reply) == pytest.approx(peer.params, 1e-9)
     assert column(reply["coefficients"], "std_error") == pytest.approx(peer.bse, 1e-8)
+
+
+def test_a_head_start_does_not_pick_another_peak_of_the_likelihood(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=3300)
+    y = rng.poisson(np.exp(x / 2)) + 0.5
+    y[x.argmin()] = 300
+    request = {"data": {"x": x, "y": y}, "formula": "y ~ x", "family": "gaussian", "link": "log"}
+    cold = call("/fit/glm", **request)["coefficients"]
+    monkeypatch.setattr(glm_fit, "LARGE_CELLS", 1)
+    assert call("/fit/glm", **request)["coefficients"] == cold
 
 
 def test_an_aliased_column_keeps_its_record():

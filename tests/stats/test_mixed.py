@@ -5,14 +5,12 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from steadfit.errors import Refusal
-from steadfit.stats.glm import fit as glm_fit
 from steadfit.stats.glm.families import FAMILIES
 from steadfit.stats.glm.links import LINKS
 from steadfit.stats.mixed import sinha_rao
 from steadfit.stats.mixed.areas import by_area
 from steadfit.stats.mixed.influence import Influence, excess, extremes, linearise
 from steadfit.stats.mixed.nested_error import design_of, fit_nested_error
-from tests.support import call
 
 N_AREAS = 7
 
@@ -104,14 +102,3 @@ def test_a_fit_that_does_not_converge_gives_no_estimates():
     design, y = design_of(layout(rng)), rng.normal(size=40)
     with pytest.raises(Refusal, match="did not converge"):
         sinha_rao.fit_sinha_rao(design, y, fit_nested_error(design, y, reml=True), max_iterations=2)
-
-
-def test_a_head_start_does_not_pick_another_peak_of_the_likelihood(monkeypatch):
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=3300)
-    y = rng.poisson(np.exp(x / 2)) + 0.5
-    y[x.argmin()] = 300
-    request = {"data": {"x": x, "y": y}, "formula": "y ~ x", "family": "gaussian", "link": "log"}
-    cold = call("/fit/glm", **request)["coefficients"]
-    monkeypatch.setattr(glm_fit, "LARGE_CELLS", 1)
-    assert call("/fit/glm", **request)["coefficients"] == cold

@@ -10,7 +10,7 @@ from steadfit.data.population.unsampled import Unsampled, blocks_of, read_unsamp
 from steadfit.errors import quote_some
 from steadfit.jobs.glm_parts import convergence_record, family_and_link, glm_coefficients, separation_notices
 from steadfit.jobs.parts import alias_notices
-from steadfit.jobs.survey_notices import frame_notices, spread_notices
+from steadfit.jobs.survey_notices import Remedies, frame_notices, spread_notices
 from steadfit.jobs.survey_units import editing_list, nonsampled_units, sampled_units
 from steadfit.stats.survey import totals
 from steadfit.stats.survey.blup import sensitivity
@@ -25,6 +25,13 @@ from steadfit_schemas.robust_total import (
     WithTotalOptions,
 )
 from steadfit_schemas.survey import Estimate
+
+REMEDIES = Remedies(
+    sampling="Put the design's strata in the formula, as in `y ~ 0 + x:stratum`, and mark units sampled with "
+    "certainty as `take_all`.",
+    extrapolation="Survey them, as `take_all` units.",
+    spread="Name that column as `variance`.",
+)
 
 
 def robust_total(request: RobustTotalRequest) -> RobustTotalResponse:
@@ -113,9 +120,9 @@ def _notices(
     fit, blup = predictors.sample.fit, overall.estimates.blup
     yield from alias_notices(sample.coding, fit.factor)
     yield from separation_notices(predictors.robust or fit)
-    yield from frame_notices(sample, unsampled, fit.factor, fit.coefficients, blup.estimate)
+    yield from frame_notices(sample, unsampled, fit.factor, fit.coefficients, blup.estimate, REMEDIES)
     if sample.model.is_linear and sample.roles.variance is None:
-        yield from spread_notices(sample, predictors.sample.residuals)
+        yield from spread_notices(sample, predictors.sample.residuals, REMEDIES)
     if (alone := (predictors.sample.leverage == 1) & (np.abs(overall.plain.extra_weights) > 1e-9)).any():
         rows = quote_some(sample.table.row_numbers()[sample.modelled][alone])
         yield Notice(

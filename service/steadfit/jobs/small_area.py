@@ -1,7 +1,6 @@
 """POST /small-area"""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,14 +9,13 @@ import numpy as np
 from steadfit.data.levels import Level, level_at
 from steadfit.data.population.sample import Roles, Sample, read_sample
 from steadfit.data.population.unsampled import Unsampled, read_unsampled
-from steadfit.errors import Refusal, quote_some
+from steadfit.errors import Refusal
 from steadfit.jobs.area_model import AreaModel, fit_areas
-from steadfit.jobs.glm_parts import convergence_record, family_and_link, separation_notices
-from steadfit.jobs.parts import alias_notices, coefficient_records
+from steadfit.jobs.area_notices import model_notices, range_notices
+from steadfit.jobs.glm_parts import convergence_record, family_and_link
+from steadfit.jobs.parts import coefficient_records
 from steadfit.jobs.plan import Plan, check_replicates
-from steadfit.jobs.survey_notices import frame_notices, spread_notices
 from steadfit.stats.arrays import Floats, matrix_root
-from steadfit.stats.glm.families import BINOMIAL, POISSON
 from steadfit.stats.inference import coefficient_table, t_quantile
 from steadfit.stats.mixed.areas import MixedFit
 from steadfit.stats.mixed.linear import LinearPredictor
@@ -34,18 +32,7 @@ from steadfit_schemas.small_area import (
     VarianceComponents,
 )
 
-OVERDISPERSED = 1.5
 MIN_DF = 3.0
-OUTLYING = 6.0  # in median absolute residuals: four standard deviations
-# On the logit scale. Beyond it most areas' rates are within 5% of 0 or 1, where Laplace's approximation fails.
-SEPARATING_VARIANCE = 25.0
-# These replace the last sentence of warnings shared with /robust-total, whose remedies name fields of that route.
-REMEDIES = {
-    "informative_sampling": "Put the design's strata in the formula, as in `y ~ x + stratum`.",
-    "extrapolation": "No interval can see how they differ from the model: survey them, or estimate them apart.",
-    "unequal_variance": "Errors here assume one spread, so they are too small for areas of large units and too "
-    "large for the others. Fit each size class apart, or use /robust-total with `domain` and its model of the spread.",
-}
 
 
 @dataclass(frozen=True)
@@ -93,7 +80,7 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
         x.uncentre(model.basis @ fit.coefficients), root, model.pooled.factor.kept, np.inf, request.level
     )
     response = SmallAreaResponse(
-        warnings=[_with_own_remedy(notice) for notice in _notices(sample, population, model)],
+        warnings=list(model_notices(sample, population, model)),
         formula=sample.formula.text,
         method=request.method,
         event=sample.response.event,
@@ -105,7 +92,7 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
     low, high = possible_range(sample.model.family, model.observed, model.unsampled)
     robust = model.observed + prediction.robust
     final = robust if request.benchmark is None else _benchmark(request.benchmark, robust, prediction.plain, low, high)
-    response.warnings.extend(_range_notices(sample, model, final))
+    response.warnings.extend(range_notices(sample, model, final))
     ids = None if request.id is None else sample.table.column(request.id)
     rows = model.order[np.column_stack([biases.low_unit, biases.high_unit]).ravel()]
     return Draft(
@@ -185,75 +172,3 @@ def _finish(draft: Draft, plain_mse: Floats, robust_mse: Floats) -> SmallAreaRes
         for k, label in enumerate(draft.labels)
     ]
     return draft.response.model_copy(update={"domains": domains})
-
-
-def _with_own_remedy(notice: Notice) -> Notice:
-    if notice.code not in REMEDIES:
-        return notice
-    return Notice(code=notice.code, message=f"{notice.message.rpartition('. ')[0]}. {REMEDIES[notice.code]}")
-
-
-def _range_notices(sample: Sample, model: AreaModel, final: Floats) -> Iterator[Notice]:
-    plain, robust = model.prediction.plain, model.prediction.robust
-    if sample.model.is_linear:
-        least = np.min([plain, robust, final - model.observed], axis=0)
-        if sample.model.y.min() >= 0 and (negative := least < -1e-9 * model.observed.sum()).any():
-            yield Notice(
-                code="negative_prediction",
-                message="No sampled response is negative, yet the sum predicted for the unsampled units is negative "
-                f"in {negative.sum()} of the areas. Check the predictors' range there, and any `benchmark`. For "
-                "counts or a 0/1 response, use the family `poisson` or `binomial`.",
-            )
-        return
-    low, high = possible_range(sample.model.family, np.zeros_like(plain), model.unsampled)
-    if (bounded := ((robust == low) | (robust == high)) & (np.abs(robust - plain) > 1e-6)).any():
-        yield Notice(
-            code="total_bounded",
-            message=f"In {bounded.sum()} of the areas the robust total fell outside the range that the sample leaves "
-            "possible, and was moved to that range's end. Check the units named in `conditional_bias`.",
-        )
-
-
-def _notices(sample: Sample, population: Unsampled, model: AreaModel) -> Iterator[Notice]:
-    pooled, fit = model.pooled, model.prediction.plain_fit
-    totals = model.observed + model.prediction.plain
-    yield from alias_notices(sample.coding, pooled.factor)
-    yield from separation_notices(pooled)
-    yield from frame_notices(sample, population, pooled.factor, pooled.coefficients, float(totals.sum()))
-    if sample.model.is_linear:
-        residuals = np.empty_like(fit.residuals)
-        residuals[model.order] = model.prediction.residuals
-        bound = OUTLYING * np.median(np.abs(residuals))  # else one outlier passes for spread
-        yield from spread_notices(sample, residuals.clip(-bound, bound))
-    if model.alone.size:
-        yield Notice(
-            code="leverage_one",
-            message=f"The sample's rows {quote_some(sample.table.row_numbers()[model.alone])} have leverage 1, as the "
-            "only unit of a level has. The model fits them exactly, so an outlier among them goes untreated. Merge "
-            "such levels.",
-        )
-    if sample.model.family is BINOMIAL and fit.area_variance > SEPARATING_VARIANCE:
-        yield Notice(
-            code="separation",
-            message="The areas all but determine the response, as when each is all zeros or all ones. The area "
-            "variance and the coefficients are then unreliable, and so is the total of any area without a sample. "
-            "Merge areas, or use /robust-total with `domain`.",
-        )
-    if fit.area_variance == 0:
-        yield Notice(
-            code="no_area_variance",
-            message="The areas differ no more than their units explain, so each is predicted from the predictors "
-            "alone. With few areas this can be chance, which the standard errors do not allow for.",
-        )
-    if sample.model.family is POISSON:
-        mu = sample.model.y[model.order] - fit.residuals
-        if (dispersion := float(np.mean(fit.residuals**2 / mu))) > max(OVERDISPERSED, 1 + 3 * math.sqrt(2 / len(mu))):
-            yield Notice(
-                code="overdispersion",
-                message=f"Within areas the response varies {dispersion:.1f} times as much as a poisson one would. The "
-                "bootstrap draws poisson counts, so its errors are too small: look for outliers, or add predictors.",
-            )
-    if (totals == 0).any() or (model.observed + model.prediction.robust == 0).any():
-        yield Notice(
-            code="zero_estimate", message="An area's total is zero, so its `cv` is null; its `mean` too if it is empty."
-        )

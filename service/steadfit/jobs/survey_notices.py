@@ -1,7 +1,7 @@
 """Warnings that a survey's model may not hold for its population."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,8 +20,17 @@ MUCH_OF_THE_TOTAL = 0.05
 MISMATCH = 0.01
 
 
+@dataclass(frozen=True)
+class Remedies:
+    """What to do about a warning, where that depends on the route's fields."""
+
+    sampling: str
+    extrapolation: str
+    spread: str
+
+
 def frame_notices(
-    sample: Sample, unsampled: Unsampled, factor: Factor, coefficients: Floats, total: float
+    sample: Sample, unsampled: Unsampled, factor: Factor, coefficients: Floats, total: float, remedies: Remedies
 ) -> Iterator[Notice]:
     frame = unsampled.parts[0].table
     if not any(part.counts.any() for part in unsampled.parts):
@@ -37,17 +46,17 @@ def frame_notices(
     if frame.field == "nonsampled":
         yield from _nonsampled_notices(sample, unsampled)
     if sample.modelled.all():
-        yield from _sampling_notices(sample, unsampled)
-    yield from _extrapolation_notices(sample, unsampled, factor, coefficients, total)
+        yield from _sampling_notices(sample, unsampled, remedies)
+    yield from _extrapolation_notices(sample, unsampled, factor, coefficients, total, remedies)
 
 
-def spread_notices(sample: Sample, residuals: Floats) -> Iterator[Notice]:
+def spread_notices(sample: Sample, residuals: Floats, remedies: Remedies) -> Iterator[Notice]:
     for name in numeric_predictors(sample):
         if ratio := assumptions.growing_spread(sample.table.numbers(name)[sample.modelled], residuals):
             yield Notice(
                 code="unequal_variance",
                 message=f"Residuals spread {ratio:.1f} times as widely at large {quote(name)} as at small, so large "
-                "units sway the fit and the total loses precision. Name that column as `variance`.",
+                f"units sway the fit and the total loses precision. {remedies.spread}",
             )
             return
 
@@ -86,7 +95,7 @@ def _nonsampled_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice
         )
 
 
-def _sampling_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
+def _sampling_notices(sample: Sample, unsampled: Unsampled, remedies: Remedies) -> Iterator[Notice]:
     for name in numeric_predictors(sample):
         values = sample.table.numbers(name)
         if values.min() < 0:  # not a size
@@ -99,8 +108,7 @@ def _sampling_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
             yield Notice(
                 code="informative_sampling",
                 message=f"Units of large {quote(name)} are overrepresented in the sample, about {ratio:.1f} to 1, so "
-                "any misfit of the model biases the total. Put the design's strata in the formula, as in "
-                "`y ~ 0 + x:stratum`, and mark units sampled with certainty as `take_all`.",
+                f"any misfit of the model biases the total. {remedies.sampling}",
             )
             return
 
@@ -131,7 +139,7 @@ def _units_above(rows: Rows, name: str, cutoff: float) -> float:
 
 
 def _extrapolation_notices(
-    sample: Sample, unsampled: Unsampled, factor: Factor, coefficients: Floats, total: float
+    sample: Sample, unsampled: Unsampled, factor: Factor, coefficients: Floats, total: float, remedies: Remedies
 ) -> Iterator[Notice]:
     for name in numeric_predictors(sample):
         low, high = assumptions.far_range(sample.table.numbers(name)[sample.modelled])
@@ -146,6 +154,6 @@ def _extrapolation_notices(
                 code="extrapolation",
                 message=f"{abs(predicted / total):.0%} of the total rests on {units:,.0f} unsampled units whose "
                 f"{quote(name)} is far beyond the sample's range. No interval can see how they differ from the "
-                "model: survey them, as `take_all` units.",
+                f"model. {remedies.extrapolation}",
             )
             return

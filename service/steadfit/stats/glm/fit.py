@@ -55,6 +55,8 @@ class GlmFit:
 def fit_glm(model: Model, start: Floats | None = None) -> GlmFit:
     """`start` may give coefficients near the answer. It changes the time taken, not the fit."""
     if not model.is_linear:
+        if not _has_one_peak(model):
+            return _iterate(model, None)
         start = _head_start(model) if start is None else start
         fit = None if start is None else _iterate(model, start)
         # Where the answer is not unique or not finite, it must not depend on where the search began.
@@ -85,7 +87,6 @@ def _head_start(model: Model) -> Floats | None:
         n_rows < THINNING * ROWS_PER_COLUMN * model.x.n_columns
         or n_rows * width < LARGE_CELLS
         or not model.link.unitless
-        or not _has_one_peak(model)
     ):
         return None
     try:
