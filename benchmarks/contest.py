@@ -21,7 +21,7 @@ from steadfit_schemas.operations import OPERATIONS
 
 # A peer slower than this is timed once: the noise is small beside it, and the whole run stays in minutes.
 SLOW_SECONDS = 4.0
-ROUNDS = 3
+ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def run(contest: Contest, bench: Bench) -> Result:
     fastest = min(timings, key=lambda name: timings[name].ratio)
     operation = OPERATIONS[contest.operation]
     with posting(bench.port, operation.path, as_form(contest.fields, operation.table_fields, "arrow")) as post:
-        over_http = median_seconds(post, ROUNDS)
+        over_http = median_seconds(post, 3)
     others = ", ".join(name for name in timings if name != fastest)
     peer_name = f"{fastest} (ahead of {others})" if others else fastest
     return Result(contest.case, peer_name, contest.target, timings[fastest], over_http)
@@ -68,7 +68,7 @@ def run(contest: Contest, bench: Bench) -> Result:
 
 def job(operation: str, **fields: Any) -> Callable[[], Any]:
     """A function that runs the job, all its chunks included, in this process and returns its response."""
-    tables = {name: _table(name, fields[name]) for name in OPERATIONS[operation].table_fields & fields.keys()}
+    tables = {name: as_table(name, fields[name]) for name in OPERATIONS[operation].table_fields & fields.keys()}
     request = OPERATIONS[operation].request.model_validate(fields | tables)
 
     @np.errstate(all="ignore")
@@ -83,6 +83,6 @@ def estimates_and_errors(reply: Any) -> list[float]:
     return [row.estimate for row in reply.coefficients] + [row.std_error for row in reply.coefficients]
 
 
-def _table(field: str, columns: Columns) -> Table:
+def as_table(field: str, columns: Columns) -> Table:
     decoded = {name: Text(pl.Series(v)) if v.dtype.kind == "U" else Numbers(v) for name, v in columns.items()}
     return Table(field, decoded, range(len(next(iter(columns.values())))))

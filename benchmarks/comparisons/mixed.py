@@ -1,12 +1,20 @@
-"""Mixed models: the whole `/small-area` job, predictions included, beside lme4's fit."""
+"""Mixed models: the linear fit alone, then the whole `/small-area` job, predictions included, beside lme4's fit."""
 
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from benchmarks.contest import Bench, Contest, run
+from benchmarks.agreement import require_same
+from benchmarks.contest import ROUNDS, Bench, Contest, as_table, run
 from benchmarks.data import areas
-from benchmarks.timing import Result
+from benchmarks.timing import Result, time_in_turns
+from steadfit.data.levels import codes_of, levels_of
+from steadfit.data.population.sample import Roles, read_sample
+from steadfit.stats.glm.families import GAUSSIAN
+from steadfit.stats.glm.links import LINKS
+from steadfit.stats.least_squares import factorise
+from steadfit.stats.mixed.areas import area_order, by_area
+from steadfit.stats.mixed.nested_error import design_of, fit_nested_error
 
 FORMULA = "y ~ x1 + x2 + x3"
 LMER = f"lme4::lmer({FORMULA} + (1 | area), d)"
@@ -18,10 +26,11 @@ TOLERANCE = 2e-3  # lme4's default optimiser stops at about three digits
 
 
 def compare(bench: Bench) -> Iterator[Result]:
+    yield _fit_alone(bench)
     linear, logistic = {"mse": "none"}, {"mse": "none", "family": "binomial"}
     for case, target, shape, options, peer, code in (
-        ("Linear mixed fit", 20, (100_000, 1000), linear, "`lme4::lmer`", LMER),
-        ("Logistic mixed fit", 20, (20_000, 200), logistic, "`lme4::glmer`", GLMER),
+        ("The same with predictions and biases", 20, (100_000, 1000), linear, "`lme4::lmer`", LMER),
+        ("Logistic mixed fit with predictions and biases", 20, (20_000, 200), logistic, "`lme4::glmer`", GLMER),
         ("EBLUP bootstrap of 200", 50, (200, 40), {"seed": 1}, "a loop of `lmer`", f"{LMER}; {LOOP}"),
         ("EBLUP bootstrap of 200", 50, (10_000, 300), {"seed": 1}, "a loop of `lmer`", f"{LMER}; {LOOP}"),
     ):
@@ -34,6 +43,27 @@ def compare(bench: Bench) -> Iterator[Result]:
             Contest(name, target, "small_area", request | options | {"method": "eblup"}, _answer, peers, TOLERANCE),
             bench,
         )
+
+
+def _fit_alone(bench: Bench) -> Result:
+    """From the table to the variances and coefficients, which is all that `lmer` does."""
+    columns, _ = areas(100_000, 1000)
+    bench.r.load("d", columns)
+    table = as_table("sample", columns)
+
+    def ours() -> list[float]:
+        model = read_sample(table, FORMULA, Roles(domain="area"), GAUSSIAN, LINKS["identity"]).model
+        levels, root = levels_of(table.column("area")), factorise(model.x).root
+        codes = codes_of(table.column("area"), levels)
+        order = area_order(codes, len(levels))
+        model = model.take(order)
+        fit = fit_nested_error(design_of(by_area(model.x.dot(root), codes[order], len(levels))), model.y, reml=True)
+        return [fit.area_variance, *model.x.uncentre(root @ fit.coefficients).tolist()]
+
+    theirs = partial(bench.r.value, f"fit <- {LMER}; {ESTIMATES}")
+    require_same(ours(), theirs(), tolerance=TOLERANCE)
+    timing = time_in_turns(ours, theirs, ROUNDS, calls=1)
+    return Result("Linear mixed fit alone, 100,000 rows, 1,000 areas", "`lme4::lmer`", 20, timing)
 
 
 def _answer(reply: Any) -> list[float]:

@@ -37,7 +37,7 @@ def compare(bench: Bench) -> Iterator[Result]:
                 reply, peers = orjson.loads(ours()), orjson.loads(theirs())
                 require_same(_by_term(reply), _by_term(peers))
                 require_same(reply["summary"], peers["summary"])
-                timing = time_in_turns(ours, theirs, rounds=10 if quick else 3, calls=30 if quick else 1)
+                timing = time_in_turns(ours, theirs, rounds=15 if quick else 7, calls=30 if quick else 1)
             yield Result(
                 f"`{PATH}` over HTTP, {shape}, {form.replace('csv', 'CSV').replace('parq', 'Parq')}",
                 PEER,

@@ -12,7 +12,7 @@ from steadfit.errors import Refusal, quote
 from steadfit.stats.arrays import Floats, Integers, row_squares
 from steadfit.stats.glm.fit import GlmFit
 from steadfit.stats.least_squares import factorise
-from steadfit.stats.mixed.areas import by_area
+from steadfit.stats.mixed.areas import area_order, by_area
 from steadfit.stats.mixed.generalised import GeneralisedPredictor
 from steadfit.stats.mixed.linear import LinearPredictor
 from steadfit.stats.mixed.nested_error import design_of
@@ -38,7 +38,7 @@ def fit_areas(request: SmallAreaRequest, sample: Sample, population: Unsampled) 
     pooled, codes, n_areas = fit_plain(sample.model), population.domains.sample, len(population.domains.levels)
     _require_identified(request, pooled, np.bincount(codes))
     check_size(sample.table.n_rows, pooled.factor.rank, sample.table)
-    order = np.argsort(codes.astype(np.min_scalar_type(n_areas)), kind="stable")  # a radix sort, if 16 bits do
+    order = area_order(codes, n_areas)
     model = sample.model.take(order)
     factor = pooled.factor if model.is_linear else factorise(model.x, pooled.factor.kept)
     areas = by_area(model.x.dot(factor.root), codes[order], n_areas)

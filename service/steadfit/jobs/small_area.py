@@ -13,7 +13,7 @@ from steadfit.errors import Refusal
 from steadfit.jobs.area_model import AreaModel, fit_areas
 from steadfit.jobs.area_notices import model_notices, range_notices
 from steadfit.jobs.glm_parts import convergence_record, family_and_link
-from steadfit.jobs.parts import coefficient_records
+from steadfit.jobs.parts import coefficient_records, records
 from steadfit.jobs.plan import Plan, check_replicates
 from steadfit.stats.arrays import Floats, matrix_root
 from steadfit.stats.inference import coefficient_table, t_quantile
@@ -145,12 +145,11 @@ def _finish(draft: Draft, plain_mse: Floats, robust_mse: Floats) -> SmallAreaRes
     mse = robust_mse + (final - robust) ** 2  # the move to a benchmark counts as bias
     # Satterthwaite: the less is known of the area variance, the less is known of the MSE.
     df = np.fmax(2 * (plain_mse / draft.mse_spread) ** 2, MIN_DF)
-    multipliers = [t_quantile(draft.level, each) for each in df.tolist()]
+    multipliers = np.array([t_quantile(draft.level, each) for each in df.tolist()])
     units, (low, high) = draft.sizes[:, 1], draft.bounds.T
 
     def estimates(values: Floats, errors: Floats, scale: Floats | float = 1.0) -> list[dict[str, float]]:
-        rows = np.column_stack([values / scale, errors / scale**2, multipliers, low / scale, high / scale]).tolist()
-        return [vars(estimate(value, mse, t, (lo, hi))) for value, mse, t, lo, hi in rows]
+        return list(records(estimate(values / scale, errors / scale**2, multipliers, low / scale, high / scale)))
 
     totals, means, eblups = estimates(final, mse), estimates(final, mse, units), estimates(plain, plain_mse)
     sizes, biases, effects = draft.sizes.astype(np.int64).tolist(), draft.biases.tolist(), draft.effects.tolist()

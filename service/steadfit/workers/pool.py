@@ -26,6 +26,8 @@ RESPAWN_DELAY_SECONDS = 1.0
 SOCKET_BUFFER_BYTES = 1 << 22
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "POLARS_MAX_THREADS")
 ONE_THREAD = dict.fromkeys(THREAD_VARIABLES, "1")
+# Filling a fresh buffer costs a page fault every 4 KB, which for a large upload is most of the time.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 LOST = (asyncio.IncompleteReadError, ConnectionError, RuntimeError)  # uvloop's, for a closed transport
 
 
@@ -120,7 +122,7 @@ async def _spawn(slot: int) -> _Worker:
             *(sys.executable, "-P", "-m", "steadfit.workers.child", str(theirs.fileno()), str(slot)),
             stdin=asyncio.subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
-            env=os.environ | ONE_THREAD,
+            env=HUGE_PAGES | dict(os.environ) | ONE_THREAD,
             start_new_session=True,  # Ctrl-C goes to the server alone, which lets running jobs finish
         )
     return _Worker(process, *await asyncio.open_unix_connection(sock=ours, limit=SOCKET_BUFFER_BYTES))

@@ -44,6 +44,10 @@ class MixedFit:
     convergence: Convergence
 
 
+def area_order(codes: Integers, n_areas: int) -> Integers:
+    return np.argsort(codes.astype(np.min_scalar_type(n_areas)), kind="stable")  # a radix sort, if 16 bits do
+
+
 def by_area(x: Floats, codes: Integers, n_areas: int) -> Areas:
     sizes = np.bincount(codes, minlength=n_areas)
     return Areas(np.ascontiguousarray(x), codes.astype(np.intp), np.append(0, sizes.cumsum()), sizes.astype(np.float64))

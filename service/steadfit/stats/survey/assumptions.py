@@ -8,6 +8,7 @@ STEEP_RATIO = 2.0
 STEEP_SCORE = 3.3
 SPREAD_RATIO = 1.5
 SPREAD_SCORE = 2.6
+ENOUGH_UNITS = 5000  # to see a large effect for certain
 SIZE_QUANTILES = (0.5, 0.75, 0.9)
 
 
@@ -43,8 +44,10 @@ def oversampling_of_mean(sampled: Floats, unsampled_mean: float) -> float | None
 
 def growing_spread(size: Floats, residuals: Floats) -> float | None:
     """The residuals' spread in the largest third of units over that in the smallest, if it clearly grows."""
-    n = len(size)
-    if n < 9 or size.min() == size.max() or not residuals.any():
+    if len(size) > ENOUGH_UNITS:
+        rows = np.random.default_rng(0).choice(len(size), ENOUGH_UNITS, replace=False, shuffle=False)
+        size, residuals = size[rows], residuals[rows]
+    if len(size) < 9 or size.min() == size.max() or not residuals.any():
         return None
     low, high = np.quantile(size, [1 / 3, 2 / 3])
     # A few large units can pull the line off all the small ones, whose shared misfit would pass for spread.

@@ -1,29 +1,33 @@
 """An estimated total with its uncertainty, and the range in which it can lie."""
 
-import math
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats, divide
+from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.families import Family
+
+Values = TypeVar("Values", float, Floats)
 
 
 @dataclass(frozen=True)
-class Estimate:
-    estimate: float
-    std_error: float
-    cv: float
-    conf_low: float
-    conf_high: float
+class Estimate(Generic[Values]):
+    """One total, or one for each domain."""
+
+    estimate: Values
+    std_error: Values
+    cv: Values
+    conf_low: Values
+    conf_high: Values
 
 
-def estimate(value: float, mse: float, multiplier: float, bounds: tuple[float, float]) -> Estimate:
+def estimate(value: Values, mse: Values, multiplier: Values, low: Values, high: Values) -> Estimate[Values]:
     """An interval of `multiplier` standard errors, cut to the totals that are possible."""
-    # With NaN first, max and min pass it on.
-    std_error = min(math.sqrt(mse), bounds[1] - bounds[0])
-    low, high = max(value - multiplier * std_error, bounds[0]), min(value + multiplier * std_error, bounds[1])
-    return Estimate(value, std_error, divide(std_error, abs(value)), low, high)
+    std_error = np.minimum(np.sqrt(mse), high - low)
+    margin = multiplier * std_error
+    cv = std_error / abs(value)
+    return Estimate(value, std_error, cv, np.maximum(value - margin, low), np.minimum(value + margin, high))
 
 
 def possible_range(family: Family, observed: Floats, unsampled: Floats) -> tuple[Floats, Floats]:

@@ -19,7 +19,7 @@ from steadfit.stats.survey.remainder import Block, sum_remainder
 
 PERCENTILES = (5, 25, 50, 75, 95)
 # A replicate's result for one method: its estimate, or the code of the refusal.
-Result = Estimate | str
+Result = Estimate[float] | str
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,8 @@ class Predictors:
 
 @dataclass(frozen=True)
 class Pair:
-    blup: Estimate
-    total: Estimate
+    blup: Estimate[float]
+    total: Estimate[float]
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def adjusted_values(y: Floats, overall: Overall) -> Floats | None:
 def _pair(value: float, total: float, variance: float, df: float, level: float, bounds: tuple[float, float]) -> Pair:
     """The robust total's distance from the BLUP counts as its bias."""
     mse, multiplier = variance + (total - value) ** 2, t_quantile(level, df)
-    return Pair(estimate(value, variance, multiplier, bounds), estimate(total, mse, multiplier, bounds))
+    return Pair(estimate(value, variance, multiplier, *bounds), estimate(total, mse, multiplier, *bounds))
 
 
 def _require_convergence(record: Convergence, what: str, remedy: str) -> None:
