@@ -208,6 +208,20 @@ def test_sheet():
     }
 
 
+def test_numbers_typed_as_text_in_a_sheet():
+    table = read(workbook([["x", "y"], ["1,5", "1,234"], [2, 2]]))
+    assert table["x"] == [1.5, 2]
+    assert "decimals or thousands" in table["y"]
+
+
+def test_an_absent_column_names_its_likeness_and_the_sheet():
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        book.add_worksheet("Notes").write("A1", "RENT")
+        book.add_worksheet("Flats").write_column("A1", ["rent", 900])
+    with pytest.raises(Refusal, match=r"Did you mean .*RENT.* Only the sheet .*Notes"):
+        read_file("data", file.getvalue()).column("rent")
+
+
 def write_stream(table, file):
     with pa.ipc.new_stream(file, table.schema) as writer:
         writer.write_table(table)

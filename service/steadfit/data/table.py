@@ -41,6 +41,7 @@ class Table:
     field: str  # the request's field that held it, for messages
     columns: Mapping[str, Column | Unusable]
     positions: range | Integers  # each row's position in the input
+    origin: str = ""  # a sentence on where in its file the table lay, for when a column is not found
 
     @property
     def n_rows(self) -> int:
@@ -71,10 +72,12 @@ class Table:
     def require(self, names: Iterable[str]) -> None:
         for name in names:
             if name not in self.columns:
-                close = get_close_matches(name[:100], list(self.columns)[:1000], n=1)
-                hint = f"Did you mean {quote(close[0])}?" if close else f"It has {quote_some(self.columns)}."
+                spellings = {known.casefold(): known for known in list(self.columns)[:1000]}
+                close = get_close_matches(name[:100].casefold(), spellings, n=1)
+                hint = f"Did you mean {quote(spellings[close[0]])}?" if close else f"It has {quote_some(self.columns)}."
                 hint = hint if self.columns else "It has no columns."
-                raise Refusal("unknown_column", f"`{self.field}` has no column {quote(name)}. {hint}")
+                detail = f"`{self.field}` has no column {quote(name)}. {hint} {self.origin}"
+                raise Refusal("unknown_column", detail.rstrip())
 
     def select(self, names: Iterable[str]) -> "Table":
         return replace(self, columns={name: self.column(name) for name in names})

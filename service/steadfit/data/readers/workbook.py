@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Collection
+from dataclasses import replace
 
 import fastexcel
 import polars as pl
@@ -12,7 +13,7 @@ from steadfit.data.readers.cells import filled_rows, interpret, trimmed, without
 from steadfit.data.readers.header import ROWS_EXAMINED, find_header, named_table
 from steadfit.data.readers.sizes import FREE_CELLS, require_bytes, require_cells
 from steadfit.data.table import Column, Table, Text, Unusable
-from steadfit.errors import Refusal
+from steadfit.errors import Refusal, quote
 
 # The opening tag of a cell that has content.
 CELL_TAG = r"""<(?:\w+:)?c\s(?:[^>]*\s)?r=["']([A-Za-z]+)([0-9]+)["'](?:[^>]*[^/>])?>"""
@@ -21,16 +22,19 @@ MAX_AREA_PER_CELL = 20
 
 def read_workbook(field: str, data: bytes, labels: Collection[str]) -> Table:
     _require_size(field, data)
-    cells = _first_sheet(field, fastexcel.read_excel(data))
+    workbook = fastexcel.read_excel(data)
+    sheet_name, cells = _first_sheet(field, workbook)
     rows = [[cell or "" for cell in row] for row in cells.head(ROWS_EXAMINED).rows()]
     at = find_header(rows)
     names, body = rows[at], without_total_row(cells.slice(at + 1))
 
     def column_at(position: int) -> Column | Unusable:
         column = body.to_series(position)
-        return Text(column) if names[position] in labels else interpret(column, ".")
+        return Text(column) if names[position] in labels else interpret(column, ".,")
 
-    return named_table(field, names, body.height, column_at)
+    origin = f"Only the sheet {quote(sheet_name)} was read: put the table's sheet first."
+    table = named_table(field, names, body.height, column_at)
+    return replace(table, origin=origin) if len(workbook.sheet_names) > 1 else table
 
 
 def _require_size(field: str, data: bytes) -> None:
@@ -63,8 +67,8 @@ def _require_extent(field: str, sheet: str) -> None:
     require_cells(field, width * (last_row - 1))
 
 
-def _first_sheet(field: str, workbook: fastexcel.ExcelReader) -> pl.DataFrame:
-    """The filled rows of the first visible sheet that has any, as text."""
+def _first_sheet(field: str, workbook: fastexcel.ExcelReader) -> tuple[str, pl.DataFrame]:
+    """The name and filled rows of the first visible sheet that has any, as text."""
     for name in workbook.sheet_names:
         sheet = workbook.load_sheet(name, header_row=None, dtypes="string")
         require_cells(field, sheet.width * (sheet.height - 1))
@@ -72,7 +76,7 @@ def _first_sheet(field: str, workbook: fastexcel.ExcelReader) -> pl.DataFrame:
             numbers = workbook.load_sheet(name, header_row=None, dtypes="float").to_polars()
             cells = filled_rows(trimmed(pl.DataFrame(map(_in_full, _as_shown(sheet), numbers))))
             if cells.height:
-                return cells
+                return name, cells
     raise Refusal("invalid_table", f"`{field}` has no visible sheet with a table. Put it on the first sheet.")
 
 
