@@ -62,7 +62,8 @@ class PoolPlugin(WorkerPlugin):
 
     async def run(self, key: Key, parcel: Parcel[Task]) -> Parcel[Outcome]:
         with suppress(TimeoutError):
-            if not self._is_abandoned(key):
+            # A task that arrives while the worker closes would wait for a pool that has ended, and hold up the exit.
+            if not self._is_abandoned(key) and not self._serving.cancelling():
                 async with asyncio.timeout(None) as self._stops[key]:
                     try:
                         outcome = await self._pool.run(parcel.header, parcel.payload)
