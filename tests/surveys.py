@@ -29,3 +29,28 @@ def split(table, n=60):
 def totals_by(table, *keys):
     cells, codes = np.unique(np.column_stack([table[key] for key in keys]), axis=0, return_inverse=True)
     return dict(zip(keys, cells.T, strict=True)) | {"x": np.bincount(codes, table["x"]), "units": np.bincount(codes)}
+
+
+FAMILY_MODELS = {
+    "ratio": {"formula": "y ~ 0 + x", "variance": "x"},
+    "line": {"formula": "y ~ x"},
+    **{family: {"formula": "y ~ log(x)", "family": family} for family in ("poisson", "gamma", "binomial")},
+}
+
+
+def generated(rng, family, size=3000, n_areas=20, area_sd=0.0, effects=None):
+    """A population that follows one of FAMILY_MODELS, with an effect for each area."""
+    x, area = rng.gamma(4, 5, size), rng.integers(n_areas, size=size)
+    u = (rng.normal(0, area_sd, n_areas) if effects is None else effects)[area]
+    y = {
+        "ratio": lambda: 10 * x * np.exp(u) + rng.normal(0, 5 * np.sqrt(x)),
+        "line": lambda: 100 + 5 * x + 20 * u + rng.normal(0, 15, size),
+        "poisson": lambda: rng.poisson(x**0.8 / 3 * np.exp(u)),
+        "gamma": lambda: rng.gamma(3, x * np.exp(u)),
+        "binomial": lambda: 1 * (rng.logistic(size=size) < np.log(x) - 3 + 2 * u),
+    }[family]()
+    return {"x": x, "y": y, "area": area}
+
+
+def covers(estimate, truth):
+    return estimate["conf_low"] <= truth <= estimate["conf_high"]

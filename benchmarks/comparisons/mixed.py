@@ -57,7 +57,9 @@ def _fit_alone(bench: Bench) -> Result:
         codes = codes_of(table.column("area"), levels)
         order = area_order(codes, len(levels))
         model = model.take(order)
-        fit = fit_nested_error(design_of(by_area(model.x.dot(root), codes[order], len(levels))), model.y, reml=True)
+        fit = fit_nested_error(
+            design_of(by_area(model.x.dot(root), codes[order], len(levels), model.weights)), model.y, reml=True
+        )
         return [fit.area_variance, *model.x.uncentre(root @ fit.coefficients).tolist()]
 
     theirs = partial(bench.r.value, f"fit <- {LMER}; {ESTIMATES}")

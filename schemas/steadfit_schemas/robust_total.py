@@ -46,8 +46,8 @@ class RobustTotalRequest(WithTotalOptions, SurveyRequest):
     """How influential units are treated."""
     domain: ColumnName | None = None
     """A column that splits the population into domains, each of which gets a total."""
-    take_all: ColumnName | None = None
-    """A boolean column of the sample: units that count for themselves alone, and stay out of the fit."""
+    cluster: ColumnName | None = None
+    """A column of the sample: the groups, such as schools or districts, in which units were drawn together."""
     include: list[Literal["nonsampled_units"]] = Field(default_factory=list)
     """Optional, bulky parts of the reply."""
 
@@ -106,6 +106,8 @@ class InfluentialUnit(Reply):
     """That bias over the BLUP's size, as a fraction."""
     treated: bool
     """Whether the method clipped it."""
+    take_all: bool
+    """Whether it is a take-all unit far from the model. It causes no bias, but a slip in it enters the total whole."""
 
 
 class NonsampledUnits(Reply):
@@ -157,7 +159,7 @@ class RobustTotalResponse(ModelResponse):
     """For a binomial response, the value that is counted."""
     conditional_bias: BiasRange
     influential: list[InfluentialUnit]
-    """The editing list: the units of largest absolute bias, first to last."""
+    """The editing list: suspect take-all units; then every treated unit and the ten of largest bias, by its size."""
     domains: list[DomainTotal] | None = None
     """With `domain`. They add up to `blup` and to `total`."""
     coefficients: list[Coefficient]

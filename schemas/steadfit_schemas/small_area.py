@@ -9,7 +9,7 @@ from steadfit_schemas.common import Coefficient, Convergence, ModelResponse
 from steadfit_schemas.survey import Estimate, SurveyRequest
 
 AreaMethod = Literal["minmax", "eblup", "reblup", "reblup_bc", "chambers"]
-CANONICAL_LINKS = {"gaussian": "identity", "binomial": "logit", "poisson": "log"}
+AREA_LINKS = {"gaussian": "identity", "binomial": "logit", "poisson": "log", "gamma": "log"}
 
 
 class SmallAreaRequest(SurveyRequest):
@@ -17,10 +17,12 @@ class SmallAreaRequest(SurveyRequest):
 
     domain: ColumnName
     """The column that splits the population into areas."""
+    variance: ColumnName | None = None
+    """A column to which a Gaussian model's unit variance is proportional, such as the unit's size."""
     method: AreaMethod = "minmax"
-    """The predictor. The binomial and poisson families have `minmax` and `eblup`, the plug-in one."""
+    """The predictor. Families other than gaussian have `minmax`, and `eblup`: the mean over the area's effect."""
     estimation: Literal["reml", "ml"] = "reml"
-    """How the plain fit estimates its variances. The binomial and poisson families always use `ml`."""
+    """How the plain fit estimates its variances. Families other than gaussian always use `ml`."""
     mse: Literal["bootstrap", "analytic", "none"] = "bootstrap"
     """How errors are estimated. `analytic` is Prasad and Rao's, for the Gaussian `eblup` by REML."""
     replicates: Annotated[int, Field(ge=2)] = 200
@@ -32,12 +34,9 @@ class SmallAreaRequest(SurveyRequest):
 
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
-        if self.family not in CANONICAL_LINKS:
-            raise conflict(f"No small-area method exists for the `family` {self.family}. Use gaussian or poisson.")
-        if self.link not in (None, CANONICAL_LINKS[self.family]):
-            raise conflict(
-                f"Small areas need the `link` {CANONICAL_LINKS[self.family]} for this family, not {self.link}."
-            )
+        self.only_if(self.family == "gaussian", "to the family gaussian", "variance")
+        if self.link not in (None, AREA_LINKS[self.family]):
+            raise conflict(f"Small areas need the `link` {AREA_LINKS[self.family]} for this family, not {self.link}.")
         if self.family != "gaussian" and self.method not in ("minmax", "eblup"):
             raise conflict(
                 f"The `method` {self.method} does not exist for the family {self.family}. Use minmax or eblup."
@@ -55,7 +54,7 @@ class VarianceComponents(Reply):
     area: float
     """That of the area effects, on the scale of the link. Zero is an ordinary answer."""
     unit: float | None
-    """That of the unit errors; null for the binomial and poisson families, whose mean fixes it."""
+    """That of the unit errors, or a gamma or overdispersed poisson fit's dispersion; null where the mean fixes it."""
 
 
 class BiasSource(Reply):
@@ -95,13 +94,15 @@ class AreaEstimate(Reply):
     """That total over its units; null if it has none."""
     eblup: Estimate
     """Its plain total: not robust, and not benchmarked."""
+    direct: Estimate | None
+    """Its total from its own sample alone, as if that were a simple random one; null without a sample."""
     effect: float
     """Its predicted effect, in the fit that the method predicts from."""
     conditional_bias: AreaBiases
 
 
 class Bootstrap(Reply):
-    """The parametric bootstrap behind the standard errors."""
+    """The bootstrap behind the standard errors."""
 
     replicates: int
     """How many were drawn."""
@@ -116,6 +117,8 @@ class SmallAreaResponse(ModelResponse):
     """The method behind each `total`."""
     event: Label | bool | None = None
     """For a binomial response, the value that is counted."""
+    total: Estimate
+    """The sum of the areas' totals."""
     variance_components: VarianceComponents
     coefficients: list[Coefficient]
     """Those of the fit that the method predicts from: the robust one for `reblup`, `reblup_bc` and `chambers`."""

@@ -25,6 +25,8 @@ class SurveyRequest(WithLevel, WithFamily):
     """A column of the frame that gives the number of units in each row."""
     id: ColumnName | None = None
     """A column that identifies units."""
+    take_all: ColumnName | None = None
+    """A boolean column of the sample: units that count for themselves alone, and stay out of the fit."""
 
     @property
     def frame(self) -> Table:
@@ -50,6 +52,6 @@ class Estimate(Reply):
     cv: float | None
     """The standard error over the estimate's size, as a fraction; null if the estimate is zero."""
     conf_low: float | None
-    """The lower end of the interval."""
+    """The lower end of the interval, which need not be symmetric about the estimate."""
     conf_high: float | None
     """The upper end of the interval."""

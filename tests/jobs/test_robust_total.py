@@ -16,6 +16,7 @@ SAMPLE, REST = split(UNITS)
 RATIO = {"formula": "y ~ 0 + x:g", "variance": "x"}
 POISSON = {"formula": "events ~ log(x) + g", "family": "poisson"}
 LOGISTIC = {"formula": "flag ~ log(x)", "family": "binomial"}
+PARTS = ("blup", "total")
 GAMMA = {"formula": "y ~ log(x)", "family": "gamma"}
 
 
@@ -62,10 +63,12 @@ def test_every_form_of_a_unit_frame_gives_the_same_totals(model, method):
 
 @pytest.mark.parametrize("model", [RATIO, {"formula": "y ~ x * g"}, {"formula": "y ~ g + offset(x)"}])
 @pytest.mark.parametrize("method", ["minmax", "chambers"])
-def test_totals_alone_give_the_same_as_the_frame(model, method):
+def test_totals_alone_give_the_same_estimates_and_errors_as_the_frame(model, method):
     request = model | {"method": method, "domain": "region"}
     by_totals = total(**request, population_totals=totals_by(UNITS, "g", "region"), count="units")
-    assert_contains(by_totals, headline(total(**request)))
+    by_unit = total(**request)
+    for ours, theirs in zip([by_totals, *by_totals["domains"]], [by_unit, *by_unit["domains"]], strict=True):
+        assert_contains(ours, {part: {k: theirs[part][k] for k in ("estimate", "std_error")} for part in PARTS})
 
 
 def test_a_counted_row_stands_for_that_many_units():

@@ -1,9 +1,11 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
 from tests.reference.replay import assert_contains, cases, load, replay
 from tests.support import call, encode, refused, warning_codes
-from tests.surveys import rows
+from tests.surveys import rows, split
 
 SAMPLE, REST = ({name: np.array(v) for name, v in load("areas.json")["tables"][t].items()} for t in ("sample", "rest"))
 BASE = {"sample": SAMPLE, "nonsampled": REST, "formula": "y ~ x + g", "domain": "area", "mse": "none"}
@@ -50,9 +52,15 @@ def test_the_bootstrap_gives_every_area_an_error_and_a_census_none(options):
     assert each(reply, "mean", "std_error") == pytest.approx(errors / [d["population_size"] for d in reply["domains"]])
 
 
-def test_the_bootstrap_agrees_with_prasad_and_rao():
-    analytic = each(areas(method="eblup", mse="analytic"), key="std_error")
-    drawn = each(areas(method="eblup", **BOOTSTRAP | {"replicates": 2000}), key="std_error")
+@pytest.mark.parametrize("variance", [None, "x"])
+def test_the_bootstrap_agrees_with_prasad_and_rao_on_normal_data(variance):
+    rng = np.random.default_rng(0)
+    x, area = rng.uniform(1, 9, 2000), np.arange(2000) % 40
+    y = 20 + 5 * x + rng.normal(0, 2, 40)[area] + rng.normal(0, x**0.5 if variance else 2, 2000)
+    sample, rest = split({"x": x, "y": y, "area": area}, 400)
+    fields = {"sample": sample, "nonsampled": rest, "formula": "y ~ x", "method": "eblup", "variance": variance}
+    replies = areas(**fields, mse="analytic"), areas(**fields | BOOTSTRAP | {"replicates": 2000})
+    analytic, drawn = (np.append(each(r, key="std_error"), r["total"]["std_error"]) for r in replies)
     assert drawn == pytest.approx(analytic, rel=0.08)
 
 
@@ -115,7 +123,9 @@ def test_the_unit_behind_the_largest_bias_is_named():
         (POISSON | {"method": "reblup"}, "reblup does not exist"),
         (POISSON | {"estimation": "reml"}, "`estimation`"),
         (LOGISTIC | {"link": "probit"}, "probit"),
-        ({"family": "gamma"}, "gamma"),
+        ({"family": "gamma", "link": "inverse"}, "inverse"),
+        (POISSON | {"variance": "x"}, "`variance`"),
+        ({"benchmark": 0}, "`benchmark`"),
         ({"mse": "analytic"}, "eblup"),
         ({"seed": 1}, "`seed`"),
         ({"domain": None}, "`domain`"),
@@ -136,22 +146,25 @@ def messages(reply):
     return {warning["code"]: warning["message"] for warning in reply["warnings"]}
 
 
-def test_shared_warnings_name_no_field_that_this_route_lacks():
+def test_shared_warnings_name_their_remedy():
     rng = np.random.default_rng(1)
     x, area = rng.uniform(1, 20, 300), np.arange(300) % 10
     sample = {"x": x, "area": area, "y": 50 * x + area + x * rng.normal(size=300)}
     frame = {"x": np.append(rng.uniform(1, 4, 2999), 5000), "area": np.arange(3000) % 10}
     said = messages(areas(formula="y ~ x", sample=sample, nonsampled=frame))
-    for code in ("unequal_variance", "informative_sampling", "extrapolation"):
-        assert "x" in said[code]
-        assert "`take_all`" not in said[code]
-        assert "`variance`" not in said[code]
+    assert "`variance`" in said["unequal_variance"]
+    assert "`take_all`" in said["informative_sampling"]
+    assert "`take_all`" in said["extrapolation"]
 
 
-@pytest.mark.parametrize("fields", [{"nonsampled": REST | {"x": REST["x"] - 100}}, {"benchmark": 0}])
-def test_a_negative_sum_of_a_positive_response_is_flagged(fields):
-    assert "negative_prediction" not in warning_codes(areas())
-    assert "negative_prediction" in warning_codes(areas(**fields))
+@pytest.mark.parametrize("options", LINEAR)
+def test_a_negative_sum_of_a_positive_response_is_raised_to_zero_and_flagged(options):
+    assert "negative_prediction" not in warning_codes(areas(**options))
+    reply = areas(**options | BOOTSTRAP, nonsampled=REST | {"x": REST["x"] - 100})
+    observed = [SAMPLE["y"][SAMPLE["area"] == domain["domain"]].sum() for domain in reply["domains"]]
+    for part, key in product(("total", "eblup"), ("estimate", "conf_low")):
+        assert each(reply, part, key) == pytest.approx(observed)
+    assert "negative_prediction" in warning_codes(reply)
 
 
 @pytest.mark.parametrize("predicted", [True, False])

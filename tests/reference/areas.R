@@ -96,15 +96,29 @@ minmax <- function(plain, B) lapply(1:D, function(d) list(
 B <- sweep(w$A, 2, e, "*") + sweep(w$W, 2, robust_u, "*") %*% t(Z)
 record("y ~ x + g", list(method = "minmax"), list(domains = minmax(eblup, B)))
 
+# A unit variance in proportion to x.
+weighted <- lme4::lmer(y ~ x + g + (1 | area), s, weights = 1 / x, control = tight)
+record("y ~ x + g", list(method = "eblup", variance = "x"), list(
+  variance_components = list(area = components(weighted)[1], unit = components(weighted)[2]),
+  coefficients = fixed(weighted), domains = totals(predicted(lme4::fixef(weighted), effects_of(weighted)))
+))
+
 tight <- lme4::glmerControl(optimizer = "bobyqa", optCtrl = list(rhoend = 1e-10), tolPwrss = 1e-14)
 for (family in c("binomial", "poisson")) {
   formula <- if (family == "binomial") "flag ~ x + g" else "events ~ x + g + offset(log(x))"
   fit <- lme4::glmer(as.formula(paste(formula, "+ (1 | area)")), s, family, control = tight)
   Xu <- model.matrix(~ x + g, r)
   f <- family(fit)
-  mu <- f$linkinv(drop(Xu %*% lme4::fixef(fit) + Zr %*% effects_of(fit)) + if (family == "poisson") log(r$x) else 0)
   y <- lme4::getME(fit, "y")
-  w <- weights(f$variance(fitted(fit)), components(fit)[1], crossprod(Zr, f$variance(mu) * cbind(Xu, Zr)))
+  eta <- predict(fit, re.form = NA)
+  eta_r <- drop(Xu %*% lme4::fixef(fit)) + if (family == "poisson") log(r$x) else 0
+  # Each unsampled unit's mean and slope, averaged over a fine grid of its area's effect.
+  grid <- seq(-9, 9, 0.02) * sqrt(components(fit)[1])
+  likelihood <- sapply(grid, function(u) crossprod(Z, f$dev.resids(y, f$linkinv(eta + u), 1)))
+  posterior <- sweep(exp(-likelihood / 2), 2, dnorm(grid, sd = sqrt(components(fit)[1])), "*")
+  over_effect <- function(g) rowSums(Zr %*% (posterior / rowSums(posterior)) * g(outer(eta_r, grid, "+")))
+  mu <- over_effect(f$linkinv)
+  w <- weights(f$variance(fitted(fit)), components(fit)[1], crossprod(Zr, over_effect(f$mu.eta) * cbind(Xu, Zr)))
   record(formula, list(family = family), list(
     variance_components = list(area = components(fit)[1]), coefficients = list(estimate = unname(lme4::fixef(fit))),
     domains = minmax(drop(crossprod(Z, y) + crossprod(Zr, mu)), sweep(w$A, 2, y - fitted(fit), "*"))

@@ -94,28 +94,53 @@ total_case <- function(formula, family, link, variance = NULL) {
   bias <- a * (fit$y - fitted(fit))
   blup <- sum(fit$y) + sum(f$linkinv(eta_r))
   phi <- if (family == "binomial") 1 else sum(residuals(fit, "pearson")^2) / df.residual(fit)
-  squares <- (bias / (1 - hatvalues(fit)))^2
-  V <- sum(squares) + phi * sum(f$variance(f$linkinv(eta_r)) * scale_r)
-  t <- qt(0.975, max(2, min(sum(squares)^2 / sum(squares^2), df.residual(fit))))
-  interval <- function(total) {
-    error <- sqrt(V + (total - blup)^2)
-    list(estimate = total, std_error = error, cv = error / total, conf_high = total + t * error)
+  e <- fit$y - fitted(fit)
+  h <- hatvalues(fit)
+  mu_r <- f$linkinv(eta_r)
+  if (family != "binomial" && "g" %in% all.vars(as.formula(formula))) {
+    phi <- (tapply(e^2 / v, s$g, sum) / tapply(1 - h, s$g, sum))[as.character(r$g)]
+  }
+  noise <- sum(phi * f$variance(mu_r) * scale_r)
+  margin <- function(squares, h, bias = 0) {
+    qt(0.975, min(max(6, sum(squares)^2 / sum(squares^2)), sum(1 - h))) * sqrt(sum(squares) + noise + bias^2)
+  }
+  squares <- bias^2 / (1 - h)
+  # The rest of the interval follows docs/methods.md; R has no function for it. First, the second model.
+  curve <- function(eta) {
+    away <- eta - weighted.mean(predict(fit), slope^2 / v)
+    if (link == "identity") eta * log(abs(eta) / mean(abs(predict(fit)))) else if (is.null(fit$offset)) away^2 else away
+  }
+  X2 <- cbind(X, curve(predict(fit)))
+  second <- lm(e / slope ~ 0 + X2, weights = slope^2 / v)
+  t2 <- colSums(f$mu.eta(eta_r) * cbind(Xr, curve(eta_r)))
+  a2 <- drop(t2 %*% solve(crossprod(X2, slope^2 / v * X2), t(X2))) * slope / v
+  h2 <- hatvalues(second)
+  curved <- blup + sum(t2 * coef(second)) + c(-1, 1) * margin((a2 * slope * resid(second))^2 / (1 - h2), h2)
+  far <- sort(mu_r[mu_r > max(fitted(fit)) & family != "binomial"])
+  misfit <- sum(abs(e)) / sum(abs(fit$y))
+  growth <- weighted.mean(abs(e) / sqrt(v), abs(fitted(fit))) / mean(abs(e) / sqrt(v))
+  share <- if (link == "identity") approx(c(0.9, 1.3), c(0.1, 1), growth, rule = 2)$y else 1
+  W <- 1.5^2 * misfit^2 / (misfit + 0.03) * share * sum(rev(cumsum(rev(far)))^2 * diff(log(c(max(fitted(fit)), far))))
+  interval <- function(total, kept = NULL) {
+    ends <- total + c(-1, 1) * sqrt(margin(squares, h, total - blup)^2 + qnorm(0.975)^2 * W * c(0.25, 1))
+    error <- if (!is.null(kept)) sqrt(sum(kept * squares) + noise + (total - blup)^2)
+    c(list(estimate = total, conf_low = min(ends, curved), conf_high = max(ends, curved)), std_error = error, cv = error / total)
   }
   request <- c(
     list(sample = "sample", nonsampled = "rest", formula = formula, family = family, link = link), variance = variance
   )
-  add <- function(method, total, options = NULL, more = NULL) add_case(
+  add <- function(method, total, options = NULL, more = NULL, kept = NULL) add_case(
     paste(method, family, link, formula), "/robust-total", c(request, method = method, options),
-    c(list(blup = interval(blup), total = interval(total)), more)
+    c(list(blup = interval(blup, 1), total = interval(total, kept)), more)
   )
   add("minmax", blup - mean(range(bias)), more = list(units = list(weight = 1 + a, conditional_bias = bias)))
   cut <- signif(max(abs(bias)) / 3, 2)
-  add("huber", blup + sum(pmax(-cut, pmin(cut, bias)) - bias), list(threshold = cut))
+  add("huber", blup + sum(pmax(-cut, pmin(cut, bias)) - bias), list(threshold = cut), kept = pmin(1, cut / abs(bias)))
   if (family == "gaussian" && link == "identity") {
     m <- rlm(formula, scale_s)
-    e <- fit$y - drop(X %*% coef(m))
+    left <- fit$y - drop(X %*% coef(m))
     bound <- 3 * m$s * sqrt(scale_s)
-    add("chambers", sum(fit$y) + sum(Xr %*% coef(m)) + sum(a * pmax(-bound, pmin(bound, e))))
+    add("chambers", sum(fit$y) + sum(Xr %*% coef(m)) + sum(a * pmax(-bound, pmin(bound, left))))
     add("cantoni", sum(fit$y) + sum(Xr %*% coef(m)))
   } else if (family %in% c("poisson", "binomial") && is.null(fit$offset)) {
     add("cantoni", sum(fit$y) + sum(f$linkinv(Xr %*% coef(glmrob(formula, f)))))
@@ -129,5 +154,17 @@ total_case("events ~ x + g", "poisson", "log")
 total_case("events ~ x + offset(log(w))", "poisson", "log")
 total_case("flag ~ x + z", "binomial", "logit")
 total_case("flag ~ x + z", "binomial", "cloglog")
+
+# A cluster sample under the mean model. With equal clusters, the part of the variance that comes from the fit is
+# that of R's survey package.
+k <- nrow(s) %/% 4 * 4
+clustered <- add_table("clustered", data.frame(y = s$amount[1:k] + 40 * (1:k %% (k / 4) %% 3), school = 1:k %% (k / 4)))
+add_table("many", data.frame(units = 1e12))
+design <- survey::svydesign(~school, weights = rep(1e12 / k, k), data = clustered)
+add_case(
+  "clusters", "/robust-total",
+  list(sample = "clustered", nonsampled = "many", count = "units", formula = "y ~ 1", cluster = "school"),
+  list(blup = list(std_error = c(survey::SE(survey::svytotal(~y, design)))))
+)
 
 write_reference("glm.json", digits = 15)

@@ -15,10 +15,11 @@ from steadfit.stats.mixed.nested_error import design_of, fit_nested_error
 N_AREAS = 7
 
 
-def layout(rng, n=40):
+def layout(rng, n=40, weighted=False):
     """The last area has no sample."""
-    x = np.linalg.qr(np.column_stack([np.ones(n), rng.normal(size=n)]))[0]
-    return by_area(x, np.sort(rng.integers(N_AREAS - 1, size=n)), N_AREAS)
+    roots = rng.lognormal(size=(n, 1)) if weighted else np.ones((n, 1))
+    x = np.linalg.qr(roots * np.column_stack([np.ones(n), rng.normal(size=n)]))[0] / roots
+    return by_area(x, np.sort(rng.integers(N_AREAS - 1, size=n)), N_AREAS, roots.ravel() ** 2)
 
 
 def dense(matrix):
@@ -82,18 +83,19 @@ def test_the_linear_fit_is_the_likelihoods_highest_point(seed, spread, reml):
         return np.log(lower.diagonal()).sum() + (40 - 2 * reml) * np.log(upper[2]) + reml * np.log(upper[:2]).sum()
 
     fit = fit_nested_error(design_of(areas), y, reml=reml)
-    ratio = fit.area_variance / fit.unit_variance
+    ratio = fit.area_variance / fit.dispersion
     rivals = [0, ratio * 0.99, ratio * 1.01, *np.logspace(-3, 7, 20)]
     assert deviance(ratio) <= min(map(deviance, rivals)) + 1e-7
 
 
-def test_the_robust_fit_tends_to_maximum_likelihood_as_c_grows():
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_robust_fit_tends_to_maximum_likelihood_as_c_grows(weighted):
     rng = np.random.default_rng(1)
-    design = design_of(layout(rng))
+    design = design_of(layout(rng, weighted=weighted))
     y = 2 * rng.normal(size=N_AREAS)[design.areas.codes] + rng.standard_t(3, 40)
     wanted = fit_nested_error(design, y, reml=False)
     robust = sinha_rao.fit_sinha_rao(design, y, fit_nested_error(design, y, reml=True), c=1e3)
-    for part in ("coefficients", "covariance", "area_variance", "unit_variance", "effects"):
+    for part in ("coefficients", "covariance", "area_variance", "dispersion", "effects"):
         assert getattr(robust, part) == pytest.approx(getattr(wanted, part), 1e-7)
 
 

@@ -19,8 +19,6 @@ from steadfit.stats.glm.robust import RobustFit, fit_robust
 from steadfit_schemas.common import Notice
 from steadfit_schemas.glm import GlmRequest, GlmResponse, GlmSummary
 
-OVERDISPERSED = 1.5
-
 
 def fit_glm(request: GlmRequest) -> GlmResponse:
     family, link = family_and_link(request)
@@ -100,8 +98,7 @@ def _notices(data: Observations, fit: AnyFit, summary: GlmSummary) -> Iterator[N
 def _dispersion_notices(fit: likelihood.GlmFit) -> Iterator[Notice]:
     model, excess = fit.model, fit.pearson_dispersion
     counts = model.family is POISSON or (model.family is BINOMIAL and ((model.y > 0) & (model.y < 1)).any())
-    # Under the model, Pearson's estimate has a standard error near sqrt(2 / df).
-    if counts and excess > OVERDISPERSED and (excess - 1) * math.sqrt(fit.df_residual / 2) > 3:
+    if counts and likelihood.is_overdispersed(excess, fit.df_residual):
         yield Notice(
             code="overdispersion",
             message=f"The response varies {excess:.1f} times as much as a {model.family.name} one would, so the "

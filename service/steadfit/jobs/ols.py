@@ -12,7 +12,7 @@ from steadfit.errors import Refusal, quote_some
 from steadfit.jobs import ols_tests
 from steadfit.jobs.attachments import attach
 from steadfit.jobs.linear_model import LinearModel, fit_notices, fit_observations
-from steadfit.jobs.parts import coefficient_records
+from steadfit.jobs.parts import cluster_notices, coefficient_records
 from steadfit.jobs.plot_data import linear_residuals, simple_fit
 from steadfit.jobs.portable_model import pack, reduce_fit
 from steadfit.stats.inference import coefficient_table
@@ -20,8 +20,6 @@ from steadfit.stats.linear.covariance import Covariance, classical, clustered, h
 from steadfit.stats.linear.fit import scale_of
 from steadfit_schemas.common import Coefficient, Notice
 from steadfit_schemas.ols import CovarianceMatrix, OlsRequest, OlsResponse, OlsSummary
-
-FEW_CLUSTERS = 20
 
 
 def fit_ols(request: OlsRequest) -> OlsResponse:
@@ -117,11 +115,8 @@ def _covariance_matrix(model: LinearModel, covariance: Covariance) -> Covariance
 
 
 def _test_notices(response: OlsResponse, covariance: Covariance) -> Iterator[Notice]:
-    if response.covariance == "cluster" and covariance.df + 1 < FEW_CLUSTERS:
-        yield Notice(
-            code="few_clusters",
-            message=f"With only {covariance.df + 1} clusters, clustered errors are noisy and tend to be too small.",
-        )
+    if response.covariance == "cluster":
+        yield from cluster_notices(covariance.df + 1)
     tests = [*(response.hypotheses or ()), *([response.reduced_test] if response.reduced_test else ())]
     statistics = [test.statistic for test in tests] + [response.summary.f_statistic] * bool(response.summary.df_model)
     if any(math.isnan(statistic or 0.0) for statistic in statistics):

@@ -12,6 +12,8 @@ from steadfit.stats.inference import Coefficients
 from steadfit.stats.least_squares import Factor
 from steadfit_schemas.common import Coefficient, Notice
 
+FEW_CLUSTERS = 20
+
 
 def coefficient_records(coding: Coding, table: Coefficients) -> list[Coefficient]:
     return [Coefficient(term=name, **values) for name, values in zip(coding.names, records(table), strict=True)]
@@ -40,6 +42,12 @@ def alias_notices(coding: Coding, factor: Factor) -> Iterator[Notice]:
             message=f"Earlier columns determine {names}, so no coefficient is estimated for them. "
             "Remove the redundant terms, or merge empty cells.",
         )
+
+
+def cluster_notices(n_clusters: int) -> Iterator[Notice]:
+    if n_clusters < FEW_CLUSTERS:
+        message = f"With only {n_clusters} clusters, clustered errors are noisy and tend to be too small."
+        yield Notice(code="few_clusters", message=message)
 
 
 def count(n: int, noun: str) -> str:

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from steadfit.data.population.sample import Roles, Sample, read_sample
-from steadfit.data.population.unsampled import Unsampled, blocks_of, read_unsampled
+from steadfit.data.population.survey import survey_of
+from steadfit.data.population.take_all import suspect_take_all
+from steadfit.data.population.unsampled import Unsampled, read_unsampled
 from steadfit.errors import quote_some
 from steadfit.jobs.glm_parts import convergence_record, family_and_link, glm_coefficients, separation_notices
-from steadfit.jobs.parts import alias_notices
-from steadfit.jobs.survey_notices import Remedies, frame_notices, spread_notices
+from steadfit.jobs.parts import alias_notices, cluster_notices, records
+from steadfit.jobs.survey_notices import Remedies, frame_notices, spread_notices, take_all_notices
 from steadfit.jobs.survey_units import editing_list, nonsampled_units, sampled_units
 from steadfit.stats.survey import totals
-from steadfit.stats.survey.blup import sensitivity
+from steadfit.stats.survey.domains import domain_totals
 from steadfit.stats.survey.methods import DEFAULT_C, Method, MethodName
-from steadfit.stats.survey.remainder import sum_remainder
 from steadfit_schemas.common import Notice
 from steadfit_schemas.robust_total import (
     BiasRange,
@@ -26,6 +27,7 @@ from steadfit_schemas.robust_total import (
 )
 from steadfit_schemas.survey import Estimate
 
+LARGE_ADJUSTMENT = 0.1
 REMEDIES = Remedies(
     sampling="Put the design's strata in the formula, as in `y ~ 0 + x:stratum`, and mark units sampled with "
     "certainty as `take_all`.",
@@ -35,27 +37,33 @@ REMEDIES = Remedies(
 
 
 def robust_total(request: RobustTotalRequest) -> RobustTotalResponse:
-    roles = Roles(request.id, request.domain, request.count, request.variance, request.take_all)
+    roles = Roles(request.id, request.domain, request.count, request.variance, request.take_all, request.cluster)
     sample = read_sample(request.sample, request.formula, roles, *family_and_link(request))
     unsampled = read_unsampled(sample, request.frame)
-    predictors = _predictors(sample, unsampled, method_of(request.method, request))
+    fit = totals.fit_plain(sample.model)
+    plain = totals.checked_predictor(survey_of(sample, unsampled, fit.factor), fit)
+    predictors = totals.with_method(plain, method_of(request.method, request))
     overall = totals.overall_total(predictors, request.level)
-    fit = predictors.sample.fit
+    suspects = suspect_take_all(sample, fit)
     units = sampled_units(sample, fit, overall)
     domains = None if request.domain is None else _domains(unsampled, predictors, overall, request.level)
     return RobustTotalResponse(
-        warnings=[*_notices(sample, unsampled, predictors, overall), *_zero_notices(overall.estimates, domains or [])],
+        warnings=[
+            *take_all_notices(sample, suspects),
+            *_notices(sample, unsampled, predictors, overall),
+            *_zero_notices(overall.estimates, domains or []),
+        ],
         formula=sample.formula.text,
         total=Estimate(**vars(overall.estimates.total)),
         blup=Estimate(**vars(overall.estimates.blup)),
         method=request.method,
         threshold=overall.treatment.threshold,
         sample_size=sample.table.n_rows,
-        population_size=sample.table.n_rows + int(predictors.remainder.size.sum()),
-        observed_total=predictors.observed.sum(),
+        population_size=sample.table.n_rows + int(plain.frame.domains.size.sum()),
+        observed_total=plain.survey.observed.sum(),
         event=sample.response.event,
         conditional_bias=BiasRange(min=overall.plain.biases.min(), max=overall.plain.biases.max()),
-        influential=editing_list(units, overall.estimates.blup.estimate),
+        influential=editing_list(units, suspects, overall.estimates.blup.estimate),
         domains=domains,
         coefficients=glm_coefficients(sample.coding, predictors.robust or fit, request.level),
         convergence=convergence_record((predictors.robust or fit).convergence),
@@ -69,61 +77,73 @@ def method_of(name: MethodName, options: WithTotalOptions) -> Method:
     return Method(name, threshold, options.c or DEFAULT_C.get(name, math.nan))
 
 
-def _predictors(sample: Sample, unsampled: Unsampled, method: Method) -> totals.Predictors:
-    fit = totals.fit_plain(sample.model)
-    robust = totals.fit_for(method, fit)
-    n_domains = len(unsampled.domains.levels)
-    remainders = sum_remainder(
-        sample.model,
-        [fit.coefficients] if robust is None else [fit.coefficients, robust.coefficients],
-        (block for _, block in blocks_of(sample, fit.factor, unsampled.parts)),
-        n_domains,
-    )
-    observed = np.bincount(unsampled.domains.sample, sample.response.values, n_domains).astype(np.float64)
-    totals.require_possible(sample.model.family, remainders[0], observed)
-    return totals.Predictors(sensitivity(fit), remainders[0], method, robust, remainders[-1], observed)
-
-
 def _domains(
     unsampled: Unsampled, predictors: totals.Predictors, overall: totals.Overall, level: float
 ) -> list[DomainTotal]:
     labels = unsampled.domains.levels
     sampled = np.bincount(unsampled.domains.sample, minlength=len(labels)).tolist()
-    pairs = totals.domain_totals(predictors, overall, level)
+    pairs, sizes = domain_totals(predictors, overall, level), predictors.plain.frame.domains.size.tolist()
+    # One validation builds a domain's nested records, which is cheaper than building each.
     return [
-        DomainTotal(
-            domain=label,
-            sample_size=n,
-            population_size=n + int(rest),
-            blup=Estimate(**vars(pair.blup)),
-            total=Estimate(**vars(pair.total)),
+        DomainTotal.model_validate(
+            {"domain": label, "sample_size": n, "population_size": n + int(rest), "blup": blup, "total": total}
         )
-        for label, n, rest, pair in zip(labels, sampled, predictors.remainder.size, pairs, strict=True)
+        for label, n, rest, blup, total in zip(
+            labels, sampled, sizes, records(pairs.blup), records(pairs.total), strict=True
+        )
     ]
 
 
-def _zero_notices(overall: totals.Pair, domains: list[DomainTotal]) -> Iterator[Notice]:
+def _zero_notices(overall: totals.Pair[float], domains: list[DomainTotal]) -> Iterator[Notice]:
     values = [overall.blup.estimate, overall.total.estimate]
     values += [part.estimate for domain in domains for part in (domain.blup, domain.total)]
     if 0 in values:
         yield Notice(code="zero_estimate", message="An estimate is zero, as an empty domain's is, so its `cv` is null.")
 
 
-def _predicts_negative(predictors: totals.Predictors) -> bool:
-    rounding = 1e-9 * predictors.sample.fit.model.y.max() * predictors.remainder.size
-    return bool((predictors.remainder.fitted < -rounding).any())
+def _method_notices(method: Method, overall: totals.Overall) -> Iterator[Notice]:
+    clipped, (blup, total) = overall.treatment.treated.mean(), vars(overall.estimates).values()
+    if method.name == "huber" and clipped > 0.5:
+        yield Notice(
+            code="threshold_too_low",
+            message=f"The `threshold` clips {clipped:.0%} of the sample, not a few outliers. It is in the total's "
+            "units, not in standard deviations: take the one that `minmax` reports.",
+        )
+    if method.name not in DEFAULT_C:
+        return
+    if clipped > 0.5:
+        yield Notice(
+            code="threshold_too_low",
+            message=f"`c` clips {clipped:.0%} of the sample, not a few outliers, which biases the total. Either `c` "
+            "is small or the response varies more than its family allows: raise it, or use `minmax`.",
+        )
+    gap = abs(total.estimate - blup.estimate)
+    if gap > LARGE_ADJUSTMENT * abs(blup.estimate) > 0 and gap > blup.std_error / 2:
+        yield Notice(
+            code="large_adjustment",
+            message=f"The method {method.name} moves the total by {gap / abs(blup.estimate):.0%}. That is right only "
+            "if the treated units are errors or one of a kind. If the population has others like them, use `minmax`.",
+        )
+
+
+def _predicts_negative(plain: totals.PlainPredictor) -> bool:
+    sums = plain.frame.domains
+    return bool((sums.fitted < -1e-9 * plain.survey.model.y.max() * sums.size).any())
 
 
 def _notices(
     sample: Sample, unsampled: Unsampled, predictors: totals.Predictors, overall: totals.Overall
 ) -> Iterator[Notice]:
-    fit, blup = predictors.sample.fit, overall.estimates.blup
+    plain, blup = predictors.plain, overall.estimates.blup
+    fit = plain.sample.fit
     yield from alias_notices(sample.coding, fit.factor)
     yield from separation_notices(predictors.robust or fit)
     yield from frame_notices(sample, unsampled, fit.factor, fit.coefficients, blup.estimate, REMEDIES)
     if sample.model.is_linear and sample.roles.variance is None:
-        yield from spread_notices(sample, predictors.sample.residuals, REMEDIES)
-    if (alone := (predictors.sample.leverage == 1) & (np.abs(overall.plain.extra_weights) > 1e-9)).any():
+        yield from spread_notices(sample, plain.sample.residuals, REMEDIES)
+    if plain.survey.clusters is not None:
+        yield from cluster_notices(int(plain.survey.clusters.max()) + 1)
+    if (alone := (plain.sample.leverage == 1) & (np.abs(overall.plain.extra_weights) > 1e-9)).any():
         rows = quote_some(sample.table.row_numbers()[sample.modelled][alone])
         yield Notice(
             code="leverage_one",
@@ -136,34 +156,23 @@ def _notices(
             message="The model has as many coefficients as sampled units, so standard errors and intervals are "
             "null. Use fewer terms.",
         )
-    elif predictors.sample.dispersion == 0 and predictors.remainder.size.any():
+    elif not plain.sample.dispersions.any() and plain.frame.domains.size.any():
         yield Notice(
             code="perfect_fit",
             message="Every residual is zero, so the total looks certain, whatever the unsampled units hold. Check "
             "that the response varies, and that no term is computed from it.",
         )
-    if predictors.method.name == "huber" and overall.treatment.treated.mean() > 0.5:
-        yield Notice(
-            code="threshold_too_low",
-            message=f"The `threshold` clips {overall.treatment.treated.mean():.0%} of the sample, not a few outliers. "
-            "It is in the total's units, not in standard deviations: take the one that `minmax` reports.",
-        )
-    if predictors.robust is not None and overall.treatment.treated.mean() > 0.5:
-        yield Notice(
-            code="threshold_too_low",
-            message=f"`c` clips {overall.treatment.treated.mean():.0%} of the sample, not a few outliers, which biases "
-            "the total. Either `c` is small or the response varies more than its family allows: raise it, or "
-            "use `minmax`.",
-        )
-    if sample.model.is_linear and sample.model.y.min() >= 0 and _predicts_negative(predictors):
+    yield from _method_notices(predictors.method, overall)
+    if sample.model.is_linear and plain.survey.support.lowest == 0 and _predicts_negative(plain):
         yield Notice(
             code="negative_prediction",
             message="No sampled response is negative, yet the model predicts a negative sum for the unsampled units "
-            "of the population or of a domain. Use the ratio model `y ~ 0 + x`, or a log link.",
+            "of the population or of a domain. Each total is kept at or above its observed part. Use the ratio model "
+            "`y ~ 0 + x`, or a log link.",
         )
     if overall.bounded:
         yield Notice(
             code="total_bounded",
-            message="The robust total fell outside the range that the sample leaves possible, and was moved to "
+            message="A total fell outside the range that the sample leaves possible, and was moved to "
             "that range's end. Check the units of the editing list.",
         )

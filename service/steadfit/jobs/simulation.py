@@ -8,6 +8,7 @@ import numpy as np
 
 from steadfit.data.levels import codes_of, levels_of, require_exact
 from steadfit.data.population.sample import NO_UNIT_IS_DROPPED, Roles, read_sample
+from steadfit.data.population.strata import strata_of
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.jobs.glm_parts import family_and_link
@@ -44,7 +45,8 @@ def simulate(request: SimulateRequest) -> Plan[Draws]:
         rank=factorise(model.x).rank,
         start=_start(model),
         strata=list(zip(rows_by_stratum, sizes[open_strata].tolist(), strict=True)),
-        take_all_total=float(population.response.values[~modelled].sum()),
+        cells=strata_of(population, population.table)[1][modelled],
+        take_all=population.response.values[~modelled],
         methods=[method_of(name, request) for name in dict.fromkeys(request.methods) if name != "blup"],
         level=request.level,
     )

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadfit.data.population.cells import group_by, number_cells
 from steadfit.data.population.overlap import absent_values, numeric_predictors, recurring_values
 from steadfit.data.population.sample import Sample
+from steadfit.data.population.take_all import Suspects
 from steadfit.data.population.unsampled import Rows, Unsampled, blocks_of
-from steadfit.errors import quote
+from steadfit.errors import quote, quote_some
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.least_squares import Factor
 from steadfit.stats.survey import assumptions
@@ -45,8 +45,7 @@ def frame_notices(
         yield from _mismatch_notices(sample, unsampled.parts[0])
     if frame.field == "nonsampled":
         yield from _nonsampled_notices(sample, unsampled)
-    if sample.modelled.all():
-        yield from _sampling_notices(sample, unsampled, remedies)
+    yield from _sampling_notices(sample, unsampled, remedies)
     yield from _extrapolation_notices(sample, unsampled, factor, coefficients, total, remedies)
 
 
@@ -59,6 +58,17 @@ def spread_notices(sample: Sample, residuals: Floats, remedies: Remedies) -> Ite
                 f"units sway the fit and the total loses precision. {remedies.spread}",
             )
             return
+
+
+def take_all_notices(sample: Sample, suspects: Suspects) -> Iterator[Notice]:
+    if len(suspects.rows):
+        first = int(suspects.rows[0])
+        yield Notice(
+            code="suspect_take_all",
+            message=f"The take-all units in the sample's rows {quote_some(suspects.rows)} lie far from the model: the "
+            f"first reports {sample.response.values[first]:.6g} where about {suspects.fitted[0]:.3g} is expected. Such "
+            "a value enters the total whole, and no standard error shows it. Check it for a slip.",
+        )
 
 
 def _mismatch_notices(sample: Sample, frame: Rows) -> Iterator[Notice]:
@@ -98,11 +108,11 @@ def _nonsampled_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice
 def _sampling_notices(sample: Sample, unsampled: Unsampled, remedies: Remedies) -> Iterator[Notice]:
     for name in numeric_predictors(sample):
         values = sample.table.numbers(name)
-        if values.min() < 0:  # not a size
+        if values[sample.modelled].min() < 0:  # not a size
             continue
-        ratio = _oversampling(name, values, unsampled.parts)
+        ratio = _oversampling(name, values[sample.modelled], unsampled.parts)
         if ratio and sample.factors:  # they are the design's strata only if they account for it
-            comparable, parts = _standardised(sample, unsampled.parts)
+            comparable, parts = _standardised(sample, unsampled)
             ratio = _oversampling(name, values[comparable], parts) if comparable.any() else None
         if ratio:
             yield Notice(
@@ -121,17 +131,13 @@ def _oversampling(name: str, values: Floats, parts: tuple[Rows, ...]) -> float |
     return assumptions.oversampling(values, np.maximum(above, 0.0), size)
 
 
-def _standardised(sample: Sample, parts: tuple[Rows, ...]) -> tuple[Booleans, tuple[Rows, ...]]:
-    """The sampled units whose cell has unsampled ones, and those reweighted to the same mix of cells."""
-    frame = parts[0].table
-    groupings = [group_by(key, sample.table, frame) for key in sample.factors]
-    own, theirs, n_cells = number_cells(groupings, sample.table.n_rows, frame.n_rows)
-    located = list(zip(parts, (theirs, own), strict=False))
-    left = np.sum([np.bincount(cells, part.counts, n_cells) for part, cells in located], axis=0)
-    comparable = left[own] > 0
-    mix = np.bincount(own[comparable], minlength=n_cells) / max(comparable.sum(), 1)
+def _standardised(sample: Sample, unsampled: Unsampled) -> tuple[Booleans, tuple[Rows, ...]]:
+    """The modelled units whose stratum has unsampled ones, and those reweighted to the same mix of strata."""
+    own, left = unsampled.strata, unsampled.by_stratum()
+    comparable = sample.modelled & (left[own] > 0)
+    mix = np.bincount(own[comparable], minlength=len(left)) / max(comparable.sum(), 1)
     weights = mix * left.sum() / np.maximum(left, 1)
-    return comparable, tuple(replace(part, counts=part.counts * weights[cells]) for part, cells in located)
+    return comparable, tuple(replace(part, counts=part.counts * weights[part.strata]) for part in unsampled.parts)
 
 
 def _units_above(rows: Rows, name: str, cutoff: float) -> float:
@@ -153,7 +159,7 @@ def _extrapolation_notices(
             yield Notice(
                 code="extrapolation",
                 message=f"{abs(predicted / total):.0%} of the total rests on {units:,.0f} unsampled units whose "
-                f"{quote(name)} is far beyond the sample's range. No interval can see how they differ from the "
-                f"model. {remedies.extrapolation}",
+                f"{quote(name)} is far beyond the sample's range. How they differ from the model can only be "
+                f"guessed, so the interval is wide. {remedies.extrapolation}",
             )
             return

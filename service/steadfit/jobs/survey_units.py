@@ -4,6 +4,7 @@ import numpy as np
 
 from steadfit.data.levels import Level, codes_of, values_of
 from steadfit.data.population.sample import Sample
+from steadfit.data.population.take_all import Suspects
 from steadfit.data.population.unsampled import Unsampled, blocks_of
 from steadfit.data.table import Table
 from steadfit.errors import Refusal
@@ -15,7 +16,6 @@ from steadfit.stats.survey.totals import Overall, adjusted_values
 from steadfit_schemas.robust_total import InfluentialUnit, NonsampledUnits, SampledUnits
 
 EDITING_LIST_LENGTH = 10
-LONGEST_EDITING_LIST = 100
 
 
 def sampled_units(sample: Sample, fit: GlmFit, overall: Overall) -> SampledUnits:
@@ -37,21 +37,24 @@ def sampled_units(sample: Sample, fit: GlmFit, overall: Overall) -> SampledUnits
     )
 
 
-def editing_list(units: SampledUnits, blup: float) -> list[InfluentialUnit]:
-    """The ten units of largest bias; more if more were treated."""
-    length = min(max(EDITING_LIST_LENGTH, int(units.treated.sum())), LONGEST_EDITING_LIST)
+def editing_list(units: SampledUnits, suspects: Suspects, blup: float) -> list[InfluentialUnit]:
+    """Suspect take-all units; then, by the size of their bias, every treated unit and the ten largest."""
+    order = np.argsort(-np.abs(units.conditional_bias), kind="stable")
+    largest = (np.arange(len(order)) < EDITING_LIST_LENGTH) & (units.conditional_bias[order] != 0)
+    rows = order[largest | units.treated[order]]
     return [
         InfluentialUnit(
             row=row,
             id=units.id[row],
             observed=units.observed[row],
-            fitted=units.fitted[row],
+            fitted=fitted,
             conditional_bias=units.conditional_bias[row],
             share=divide(units.conditional_bias[row], abs(blup)),
             treated=bool(units.treated[row]),
+            take_all=take_all,
         )
-        for row in np.argsort(-np.abs(units.conditional_bias), kind="stable")[:length].tolist()
-        if units.conditional_bias[row]
+        for take_all, listed, means in ((True, suspects.rows, suspects.fitted), (False, rows, units.fitted[rows]))
+        for row, fitted in zip(listed.tolist(), means.tolist(), strict=True)
     ]
 
 

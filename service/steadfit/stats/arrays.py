@@ -22,13 +22,20 @@ def blocks(n_rows: int, width: int = 1) -> Iterator[slice]:
         yield slice(start, min(start + step, n_rows))
 
 
-def divide(numerator: float, denominator: float) -> float:
+def divide(numerator: float | Floats, denominator: float | Floats) -> float:
     """A quotient that is NaN, not an exception, where the denominator is zero."""
     return float(numerator / denominator) if denominator else np.nan
 
 
+def sum_by(groups: Integers, values: Floats, n_groups: int = 0) -> Floats:
+    """The sum of the values in each group, for at least `n_groups` of them."""
+    return np.bincount(groups, values, n_groups).astype(np.float64, copy=False)
+
+
 def matrix_root(symmetric: Floats) -> Floats:
-    """A matrix L with L L' equal to a positive semidefinite one, which may be singular."""
+    """A matrix L with L L' equal to a positive semidefinite one, which may be singular. NaN if it is not finite."""
+    if not np.isfinite(symmetric).all():
+        return np.full_like(symmetric, np.nan)
     values, vectors = np.linalg.eigh(symmetric)
     # Eigenvalues at the level of rounding are zero, and their roots would not look it.
     root: Floats = vectors * np.sqrt(np.where(values > len(values) * EPSILON * values.max(initial=0.0), values, 0.0))

@@ -30,7 +30,13 @@ class FTest:
 
 def t_quantile(level: float, df: float) -> float:
     """The multiplier of a two-sided interval. Infinite `df` gives the normal one."""
-    return float(-special.stdtrit(df, (1 - level) / 2))
+    return float(t_quantiles(level, np.array(df)))
+
+
+def t_quantiles(level: float, df: Floats) -> Floats:
+    """The same for each of several degrees of freedom."""
+    quantiles: Floats = -special.stdtrit(df, (1 - level) / 2)
+    return quantiles
 
 
 def f_quantile(level: float, df1: int, df2: int) -> float:

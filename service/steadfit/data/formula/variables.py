@@ -9,7 +9,7 @@ import numpy as np
 from steadfit.data.formula.syntax import Call, Chain, Group, Name, Node, Number, Signed, String, write
 from steadfit.data.table import Column, Numbers, Table
 from steadfit.errors import Refusal, quote
-from steadfit.stats.arrays import Floats
+from steadfit.stats.arrays import Booleans, Floats
 
 FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "log": np.log,
@@ -88,6 +88,14 @@ def numbers_of(variable: Variable, table: Table) -> Floats:
         complaint = "is not a finite number. Remove such rows or change the transform; log1p takes zeros."
         table.refuse_rows(~finite, "non_finite_value", variable.label, complaint)
     return values
+
+
+def computable_rows(variable: Variable, table: Table) -> Booleans:
+    """Where the variable has a value, as log(x) lacks one at zero."""
+    if variable.column is not None:
+        return np.ones(table.n_rows, dtype=bool)
+    with np.errstate(all="ignore"):
+        return np.broadcast_to(np.isfinite(_compute(variable.expression, table)), table.n_rows)
 
 
 def _compute(node: Node, table: Table) -> Floats:

@@ -28,6 +28,7 @@ class Roles:
     count: str | None = None
     variance: str | None = None
     take_all: str | None = None
+    cluster: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,27 @@ class Sample:
 
 
 def read_sample(
-    source: Table, text: str, roles: Roles, family: Family, link: Link, modelled: Booleans | None = None
+    source: Table,
+    text: str,
+    roles: Roles,
+    family: Family,
+    link: Link,
+    modelled: Booleans | None = None,
+    *,
+    random_domain: bool = False,
 ) -> Sample:
-    """`modelled` picks the units to fit, in place of a `take_all` column."""
+    """`modelled` picks the units to fit, in place of a `take_all` column. `.` leaves out a `random_domain`."""
     if not source.n_rows:
         raise Refusal("no_rows", f"`{source.field}` is empty.")
-    formula = read_formula(text, source, reserved=(roles.id, roles.count, roles.take_all))
+    reserved = (roles.id, roles.count, roles.take_all, roles.cluster, roles.domain if random_domain else None)
+    formula = read_formula(text, source, reserved=reserved)
     if formula.response.column is None:
         raise Refusal(
             "transformed_response",
             f"The response {quote(formula.response.label)} is transformed, and its sum is not the total of the "
             "column. Use the bare column; for a skewed, positive one, the family `gamma` with the `log` link.",
         )
-    names = (*formula.columns, roles.id, roles.domain, roles.variance, roles.take_all)
+    names = (*formula.columns, roles.id, roles.domain, roles.variance, roles.take_all, roles.cluster)
     table = source.select(name for name in names if name is not None)
     table.require_complete(NO_UNIT_IS_DROPPED)
     response = read_response(formula.response, table, family)

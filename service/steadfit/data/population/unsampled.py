@@ -14,6 +14,7 @@ from steadfit.data.levels import MAX_EXACT_INTEGER
 from steadfit.data.population import ids, overlap, totals
 from steadfit.data.population.cells import Cells, Grouping, count_cells, group_by
 from steadfit.data.population.sample import NO_UNIT_IS_DROPPED, Sample, variance_of
+from steadfit.data.population.strata import strata_of
 from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Booleans, Floats, Integers
@@ -30,9 +31,10 @@ class Rows:
     table: Table
     counts: NDArray[Any]  # the units that each row adds: zero to skip it, negative to take sampled ones out
     domains: Integers
+    strata: Integers
 
     def take(self, rows: slice | Integers) -> "Rows":
-        return Rows(self.table.take(rows), self.counts[rows], self.domains[rows])
+        return Rows(self.table.take(rows), self.counts[rows], self.domains[rows], self.strata[rows])
 
     def where(self, keep: Booleans) -> "Rows":
         return self if keep.all() else self.take(np.flatnonzero(keep))
@@ -42,7 +44,16 @@ class Rows:
 class Unsampled:
     parts: tuple[Rows, ...]  # the frame; then the sample, if it has to be subtracted
     domains: Grouping  # one nameless domain if the request has none
+    strata: Integers  # of each sampled unit
+    n_strata: int
     identified: bool  # whether the rows are the unsampled units themselves, not sums or differences
+
+    def by_stratum(self) -> Floats:
+        """(h,): the number of unsampled units."""
+        if self.n_strata == 1:
+            return np.array([sum(float(part.counts.sum()) for part in self.parts)])
+        sizes: Floats = np.sum([np.bincount(part.strata, part.counts, self.n_strata) for part in self.parts], axis=0)
+        return sizes
 
 
 def read_unsampled(sample: Sample, source: Table) -> Unsampled:
@@ -67,11 +78,13 @@ def read_unsampled(sample: Sample, source: Table) -> Unsampled:
             count_cells([_key(roles.domain)], [domains], sample.table, frame, counts)
     elif roles.id is not None:
         ids.unique_ids(sample.table, roles.id)
+    own_strata, strata, n_strata = strata_of(sample, frame)
+    unsampled = Unsampled((Rows(frame, units, domains.frame, strata),), domains, own_strata, n_strata, identified=True)
     if source.field == "nonsampled":
         overlap.refuse_sample_inside(sample, replace(source, columns={**frame.columns, **source.columns}))
     elif roles.id is None or not has_ids:
-        return _subtract_sample(sample, Rows(frame, units, domains.frame), counts, domains)
-    return Unsampled((Rows(frame, units, domains.frame),), domains, identified=True)
+        return replace(unsampled, parts=_subtract_sample(sample, unsampled, counts), identified=False)
+    return unsampled
 
 
 def blocks_of(sample: Sample, factor: Factor, parts: tuple[Rows, ...]) -> Iterator[tuple[Rows, Block]]:
@@ -90,6 +103,7 @@ def blocks_of(sample: Sample, factor: Factor, parts: tuple[Rows, ...]) -> Iterat
                     variance=variance_of(table, sample.roles.variance, allow_zero=True),
                     count=rows.counts.astype(np.float64, copy=False),
                     domains=rows.domains,
+                    strata=rows.strata,
                 )
                 _require_estimable(sample, factor, table, block)
                 yield rows, block
@@ -121,13 +135,14 @@ def _counts(frame: Table, name: str) -> Floats:
     return counts
 
 
-def _subtract_sample(sample: Sample, frame: Rows, counts: Floats | None, domains: Grouping) -> Unsampled:
+def _subtract_sample(sample: Sample, whole: Unsampled, counts: Floats | None) -> tuple[Rows, ...]:
+    frame, domains = whole.parts[0], whole.domains
     cells = _cells(sample, frame.table, counts, domains)
     if frame.table.field == "population_totals":
         if counts is None:
             raise Refusal("invalid_request", "`population_totals` needs `count`, its column of unit counts.")
         table, left, rows = totals.cell_means(sample, frame.table, counts, cells)
-        return Unsampled((Rows(table, left, frame.domains[rows]),), domains, identified=False)
+        return (Rows(table, left, frame.domains[rows], frame.strata[rows]),)
     for name in overlap.numeric_predictors(sample):
         values = frame.table.numbers(name)
         totals.unsampled_sums(sample, frame.table, name, values if counts is None else values * counts, cells)
@@ -139,8 +154,8 @@ def _subtract_sample(sample: Sample, frame: Rows, counts: Floats | None, domains
     for unit, row in overlap.twins(sample, subtracted & ~sample.modelled, frame.table, left, cells):
         subtracted[unit] = False
         left[row] -= 1
-    taken_out = Rows(sample.table, -subtracted.astype(np.int8), domains.sample)
-    return Unsampled((replace(frame, counts=left), taken_out), domains, identified=False)
+    taken_out = Rows(sample.table, -subtracted.astype(np.int8), domains.sample, whole.strata)
+    return replace(frame, counts=left), taken_out
 
 
 def _key(column: str) -> Variable:

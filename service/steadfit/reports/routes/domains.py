@@ -1,16 +1,23 @@
-"""The table and the plot of totals by domain, which both survey routes show."""
+"""A total, and the table and the plot of totals by domain, which both survey routes show."""
 
 from collections.abc import Sequence
 
-from steadfit.reports.columns import counts, cut_note, each, estimates, labels, largest, percents
+from steadfit.reports.columns import amounts, counts, cut_note, each, estimates, labels, largest, percents
 from steadfit.reports.routes.intervals import MOST_NAMED, interval_plot, series_of
 from steadfit.reports.routes.parts import interval_names
-from steadfit.reports.sections import Plot, Table
+from steadfit.reports.sections import Fact, Plot, Table
+from steadfit.reports.wording import level_of, number, percent
 from steadfit_schemas.robust_total import DomainTotal
 from steadfit_schemas.small_area import AreaEstimate
+from steadfit_schemas.survey import Estimate
 
 MOST_DOMAINS = 50
 Domains = Sequence[DomainTotal | AreaEstimate]
+
+
+def estimate_fact(name: str, total: Estimate, level: float) -> Fact:
+    interval = f"{level_of(level)}: {number(total.conf_low)} to {number(total.conf_high)}"
+    return Fact(name, number(total.estimate), f"{interval}; CV {percent(total.cv)}")
 
 
 def domain_table(domains: Domains, plain: str, level: float) -> Table:
@@ -34,6 +41,8 @@ def domain_table(domains: Domains, plain: str, level: float) -> Table:
         percents("CV", each(totals, "cv")),
         plain_total,
     ]
+    if plain == "eblup":
+        columns.append(amounts("Direct", (direct and direct.estimate for direct in each(shown, "direct"))))
     return Table("Domains", columns, cut_note(len(shown), len(domains), "the largest totals"))
 
 

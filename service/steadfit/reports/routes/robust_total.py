@@ -7,13 +7,12 @@ import numpy as np
 from steadfit.jobs.attachments import Attachments
 from steadfit.reports.columns import amounts, each, flags, labels, largest, percents
 from steadfit.reports.marks import Guide, Labels, Mark, Points, Rule
-from steadfit.reports.routes.domains import domain_plot, domain_table
+from steadfit.reports.routes.domains import domain_plot, domain_table, estimate_fact
 from steadfit.reports.routes.parts import coefficient_table, event_facts
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section, Table
-from steadfit.reports.wording import is_known, level_of, number, percent
+from steadfit.reports.wording import is_known, number
 from steadfit.stats.arrays import Floats
 from steadfit_schemas.robust_total import InfluentialUnit, RobustTotalRequest, RobustTotalResponse, SampledUnits
-from steadfit_schemas.survey import Estimate
 
 LABELLED = 12
 
@@ -25,8 +24,8 @@ def robust_total(
     threshold = f", threshold {number(response.threshold)}" if is_known(response.threshold) else ""
     yield Facts(
         [
-            _estimate_fact("Robust total", response.total, level),
-            _estimate_fact("Plain total (BLUP)", response.blup, level),
+            estimate_fact("Robust total", response.total, level),
+            estimate_fact("Plain total (BLUP)", response.blup, level),
             Fact("Units treated", f"{units.treated.sum():,}", f"{response.method}{threshold}"),
             Fact("Sample", f"{response.sample_size:,}", f"of {response.population_size:,} units"),
             *event_facts(response.event),
@@ -38,11 +37,6 @@ def robust_total(
     yield domain_table(domains, "blup", level)
     yield _editing_table(response.influential)
     yield coefficient_table(response.coefficients, level)
-
-
-def _estimate_fact(name: str, total: Estimate, level: float) -> Fact:
-    interval = f"{level_of(level)}: {number(total.conf_low)} to {number(total.conf_high)}"
-    return Fact(name, number(total.estimate), f"{interval}; CV {percent(total.cv)}")
 
 
 def _bias_plot(units: SampledUnits, threshold: float | None) -> Plot:
@@ -83,4 +77,6 @@ def _editing_table(units: Sequence[InfluentialUnit]) -> Table:
         percents("Share of BLUP", each(units, "share")),
         flags("Treated", each(units, "treated")),
     ]
+    if any(each(units, "take_all")):
+        columns.append(flags("Take-all", each(units, "take_all")))
     return Table("Units to check first", columns)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from steadfit.jobs.attachments import Attachments
 from steadfit.reports.columns import each
-from steadfit.reports.routes.domains import domain_plot, domain_table
+from steadfit.reports.routes.domains import domain_plot, domain_table, estimate_fact
 from steadfit.reports.routes.intervals import interval_plot, series_of
 from steadfit.reports.routes.parts import coefficient_table, convergence_fact, event_facts
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section
@@ -14,10 +14,12 @@ from steadfit_schemas.small_area import AreaEstimate, SmallAreaRequest, SmallAre
 
 def small_area(request: SmallAreaRequest, response: SmallAreaResponse, attached: Attachments) -> Iterator[Section]:
     areas, variances, level = response.domains, response.variance_components, request.level
-    unit_variance = f"unit variance {number(variances.unit)}" if is_known(variances.unit) else ""
+    within = "unit variance" if request.family == "gaussian" else "dispersion"
+    unit_variance = f"{within} {number(variances.unit)}" if is_known(variances.unit) else ""
     bootstrap = f"{response.bootstrap.replicates:,} replicates, seed {response.seed}" if response.bootstrap else ""
     yield Facts(
         [
+            estimate_fact("Total", response.total, level),
             Fact("Areas", f"{len(areas):,}", f"{each(areas, 'sample_size').count(0):,} without a sample"),
             Fact("Method", response.method, request.family),
             *event_facts(response.event),

@@ -1,5 +1,6 @@
 """The maximum-likelihood fit of a generalised linear model. R: `glm`."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ MAX_HALVINGS = 40
 # A Newton step this small cannot overshoot, and the deviance is too flat there to judge it.
 SAFE_STEP = 1e-3
 EXACT_FIT = 1e-14
+OVERDISPERSED = 1.2
 THINNING = 11  # a prime, so that rows in a repeating order are still all represented
 ROWS_PER_COLUMN = 100
 LARGE_CELLS = 1_000_000
@@ -64,6 +66,11 @@ def fit_glm(model: Model, start: Floats | None = None) -> GlmFit:
     linear = fit_linear(model.x, model.y, model.weights, model.offset)
     mu = model.y - linear.residuals
     return GlmFit(model, linear.coefficients, linear.factor, mu, mu, Convergence(True, 1, last_change=0.0))
+
+
+def is_overdispersed(dispersion: float, df: float) -> bool:
+    """Whether Pearson's estimate is plainly above 1, where its standard error would be near sqrt(2 / df)."""
+    return dispersion > OVERDISPERSED and (dispersion - 1) * math.sqrt(df / 2) > 3
 
 
 @np.errstate(all="ignore")

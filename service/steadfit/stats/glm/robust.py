@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 
 from steadfit.errors import Refusal
-from steadfit.stats.arrays import Floats
+from steadfit.stats.arrays import Floats, matrix_root
 from steadfit.stats.glm.families import GAUSSIAN
 from steadfit.stats.glm.fit import MAX_HALVINGS, GlmFit
 from steadfit.stats.glm.model import Convergence, Model, advance, relative_change
@@ -17,6 +17,9 @@ HUBER_C = 1.345  # 95% efficiency at the normal
 NORMAL_MAD = 0.6745
 MAX_ITERATIONS = 1000
 COLLAPSED_SHARE = 1e-7
+# Where the median residual is this many standard deviations, most are clipped and scoring crawls.
+FAR_OUT = 4.0
+CLIPPED_WEIGHT = 1e-3  # keeps Newton's step defined while fewer residuals are unclipped than there are coefficients
 
 
 @dataclass(frozen=True)
@@ -44,25 +47,34 @@ def fit_robust(start: GlmFit, c: float = HUBER_C) -> RobustFit:
         dispersion = 0.0 if model.family.free_dispersion else 1.0
         return RobustFit(model, c, coefficients, start.factor, eta, mu, dispersion, start.convergence)
     floor, dispersion, record = _collapsed_dispersion(model), start.dispersion, Convergence()
-    damping, previous = 1.0, np.zeros_like(eta)
+    damping, previous, factor = 1.0, np.zeros_like(eta), start.factor
     while not record.converged and record.iterations < MAX_ITERATIONS:
         dispersion = _dispersion(model, mu, dispersion, c, floor)
         residuals, gain, moments = _standardise(model, eta, mu, dispersion, c)
-        expected_slope = np.maximum(moments.psi_r, 1e-300)
-        working = (residuals.clip(-c, c) - moments.psi) / (expected_slope * gain)
-        step = solve(model.x, working, expected_slope * gain**2, start.factor.kept)
-        change = model.x.dot(step.coefficients)
-        # Scoring overshoots where the data are steeper than expected; a step that undoes the last shows it.
-        reversal = -(change @ previous) / (previous @ previous) if record.iterations else 0.0
-        damping = damping / 2 if reversal > 0.6 else min(1.0, damping * 1.2) if reversal < 0 else damping
-        length = _possible_length(model, eta, change, damping)
+        scores, slopes = residuals.clip(-c, c) - moments.psi, np.maximum(moments.psi_r, 1e-300)
+        far_out = not model.family.free_dispersion and np.mean(np.abs(residuals) > max(FAR_OUT, c)) > 0.5
+        # Scoring expects most residuals to be unclipped. Newton's method takes the slope that psi has at each.
+        newton = np.where(np.abs(residuals) <= c, 1.0, CLIPPED_WEIGHT * c / np.abs(residuals)) if far_out else slopes
+        working, weights = scores / (newton * gain), newton * gain**2
+        if not np.isfinite(working @ working + weights @ weights):  # the fit has run away
+            break
+        step = solve(model.x, working, weights, start.factor.kept)
+        factor, change = step.factor, model.x.dot(step.coefficients)
+        if far_out:
+            factor = solve(model.x, scores, slopes * gain**2, start.factor.kept).factor
+            length = _root_along(model, eta, change, moments.psi, c)
+        else:
+            # Scoring overshoots where the data are steeper than expected; a step that undoes the last shows it.
+            reversal = -(change @ previous) / (previous @ previous) if record.iterations else 0.0
+            damping = damping / 2 if reversal > 0.6 else min(1.0, damping * 1.2) if reversal < 0 else damping
+            length = _possible_length(model, eta, change, damping)
         if length is None:
             break
         size, previous = relative_change(model, eta, change), change
         coefficients, eta = coefficients + length * step.coefficients, eta + length * change
         mu = model.link.mean(eta)
         record = advance(record, model, mu, change, size, int(length < 1))
-    return RobustFit(model, c, coefficients, step.factor, eta, mu, dispersion, record)
+    return RobustFit(model, c, coefficients, factor, eta, mu, dispersion, record)
 
 
 def covariance_root(fit: RobustFit) -> Floats:
@@ -73,9 +85,7 @@ def covariance_root(fit: RobustFit) -> Floats:
     _, gain, moments = _standardise(fit.model, fit.eta, fit.mu, fit.dispersion, fit.c)
     mean_part = x.transpose_dot(moments.psi * gain)
     middle = x.gram(np.maximum(moments.psi_squared, 0.0) * gain**2) - np.outer(mean_part, mean_part) / x.n_rows
-    values, vectors = np.linalg.eigh(root.T @ middle @ root)
-    middle_root: Floats = vectors * np.sqrt(np.maximum(values, 0.0))
-    return root @ middle_root
+    return root @ matrix_root(root.T @ middle @ root)
 
 
 def _standardise(model: Model, eta: Floats, mu: Floats, dispersion: float, c: float) -> tuple[Floats, Floats, Moments]:
@@ -91,6 +101,23 @@ def _possible_length(model: Model, eta: Floats, change: Floats, length: float) -
             return length
         length /= 2
     return None
+
+
+def _root_along(model: Model, eta: Floats, change: Floats, expected_psi: Floats, c: float) -> float | None:
+    """How far to go along `change`: to where the estimating function no longer points that way."""
+
+    def score(length: float) -> float:
+        moved = eta + length * change
+        mu = model.link.mean(moved)
+        spread = np.sqrt(model.variances(mu))
+        return float(
+            (((model.y - mu) / spread).clip(-c, c) - expected_psi) * model.link.slope(moved, mu) / spread @ change
+        )
+
+    longest = _possible_length(model, eta, change, 1 / max(relative_change(model, eta, change), 1.0))
+    if longest is None or not score(longest) < 0 < score(0.0):
+        return longest
+    return float(optimize.brentq(score, 0.0, longest, xtol=1e-10 * longest, disp=False))
 
 
 def _dispersion(model: Model, mu: Floats, previous: float, c: float, floor: float) -> float:

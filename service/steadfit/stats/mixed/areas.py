@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.errors import Refusal
-from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.arrays import Floats, Integers, sum_by
 from steadfit.stats.glm.model import Convergence
 
 
@@ -13,10 +13,12 @@ from steadfit.stats.glm.model import Convergence
 class Areas:
     """Units sorted by area. Areas without a sampled unit are counted too."""
 
-    x: Floats  # (n, r): an orthonormal basis of the design, so collinearity and units play no part
+    x: Floats  # (n, r): a basis of the design, orthonormal under `weights`, so collinearity and units play no part
     codes: Integers  # (n,), ascending
     starts: Integers  # (d + 1,): area k has the units from starts[k] up to starts[k + 1]
     sizes: Floats  # (d,)
+    weights: Floats  # (n,): each unit's variance is the model's over its weight
+    masses: Floats  # (d,): their sums
 
     def sums(self, values: Floats) -> Floats:
         """Sums by area of (n,) or (n, k) values."""
@@ -24,6 +26,12 @@ class Areas:
         sampled = self.sizes > 0
         sums[sampled] = np.add.reduceat(values, self.starts[:-1][sampled])
         return sums
+
+    def means(self, values: Floats) -> Floats:
+        """Weighted means by area of (n,) or (n, k) values; zero where there is no unit."""
+        sums = self.sums((values.T * self.weights).T)
+        means: Floats = (sums.T / np.where(self.masses > 0, self.masses, 1.0)).T
+        return means
 
     def medians(self, values: Floats) -> Floats:
         """Medians by area; zero where there is no unit."""
@@ -38,9 +46,10 @@ class MixedFit:
     coefficients: Floats  # (r,), of the orthonormal basis
     covariance: Floats  # (r, r)
     area_variance: float
-    unit_variance: float  # NaN where the family fixes it
+    dispersion: float  # for a linear model, the unit variance
     effects: Floats  # (d,): zero for an area without a sample
     residuals: Floats  # (n,): given the effects
+    information: Floats  # (n,): what each unit tells of its linear predictor, F'^2 / (dispersion v)
     convergence: Convergence
 
 
@@ -48,9 +57,19 @@ def area_order(codes: Integers, n_areas: int) -> Integers:
     return np.argsort(codes.astype(np.min_scalar_type(n_areas)), kind="stable")  # a radix sort, if 16 bits do
 
 
-def by_area(x: Floats, codes: Integers, n_areas: int) -> Areas:
-    sizes = np.bincount(codes, minlength=n_areas)
-    return Areas(np.ascontiguousarray(x), codes.astype(np.intp), np.append(0, sizes.cumsum()), sizes.astype(np.float64))
+def by_area(x: Floats, codes: Integers, n_areas: int, weights: Floats) -> Areas:
+    sizes, masses = np.bincount(codes, minlength=n_areas), sum_by(codes, weights, n_areas)
+    starts = np.append(0, sizes.cumsum())
+    return Areas(np.ascontiguousarray(x), codes.astype(np.intp), starts, sizes.astype(np.float64), weights, masses)
+
+
+def no_unit_variance() -> Refusal:
+    return Refusal(
+        "perfect_fit",
+        "Within areas the model leaves no residual, or none beside the gaps between areas, so the unit variance "
+        "cannot be told from zero. Check that the response varies within areas, that no term is computed from it, "
+        "and that no area's values are millions of times too large.",
+    )
 
 
 def not_converged(what: str, remedy: str) -> Refusal:

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from steadfit.stats.arrays import Floats, Integers, matrix_root, row_squares
-from steadfit.stats.mixed.areas import Areas, inverse_information
+from steadfit.stats.mixed.areas import Areas, MixedFit, inverse_information
 from steadfit.stats.mixed.kernels import dot_row
 
 
@@ -49,7 +49,8 @@ def linearise(
 ) -> tuple[Influence, Influence]:
     """A and W, from the derivatives of each area's predicted sum in the coefficients and in its effect.
 
-    `variances` are the responses'. A linear model passes ones, and the ratio of its two variances.
+    `variances` are the units' information, and A applies to their scores, which for a canonical link are the
+    residuals over the dispersion.
     """
     covariance, totals, x_totals = inverse_information(areas, variances, area_variance)
     root = matrix_root(covariance)
@@ -59,6 +60,13 @@ def linearise(
     own = (by_effect * area_variance * left)[areas.codes]
     units = Influence(loadings, (areas.x - absorbed.take(areas.codes, axis=0)) @ root, own, areas.codes)
     return units, Influence(loadings, (x_totals * left[:, np.newaxis]) @ root, -by_effect * left, np.arange(len(left)))
+
+
+def leverages(areas: Areas, fit: MixedFit) -> Floats:
+    """(n,): how far each unit's fitted mean follows its own response."""
+    nothing = np.zeros((len(areas.sizes), len(fit.coefficients)))
+    units, _ = linearise(areas, fit.information, fit.area_variance, nothing, np.ones(len(areas.sizes)))
+    return fit.information * (row_squares(units.vectors) + units.own)
 
 
 def conditional_biases(units: Influence, areas: Influence) -> Influence:

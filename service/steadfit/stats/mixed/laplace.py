@@ -1,7 +1,8 @@
-"""Logistic and Poisson models with a random intercept, by Laplace's approximation. R: `lme4::glmer`.
+"""Logistic, Poisson and gamma models with a random intercept, by Laplace's approximation. R: `lme4::glmer`.
 
 With s the area variance, an area's effect u is the mode of its likelihood times the normal density. There
-u = s S, and the area adds log(1 + s V) / 2 to the cost, where S sums its residuals and V their variances.
+u = s S, and the area adds log(1 + s V) / 2 to the cost, where S and V sum the first derivatives of its units'
+log-likelihoods in eta, and minus their second. The dispersion is given.
 """
 
 from dataclasses import dataclass
@@ -10,9 +11,8 @@ import numpy as np
 from scipy import optimize
 
 from steadfit.stats.arrays import Floats, matrix_root
-from steadfit.stats.glm.families import Family
-from steadfit.stats.glm.links import LINKS
-from steadfit.stats.glm.model import Convergence
+from steadfit.stats.glm.families import GAMMA
+from steadfit.stats.glm.model import Convergence, Model
 from steadfit.stats.mixed.areas import Areas, MixedFit, inverse_information, not_converged
 
 START_VARIANCE = 0.25
@@ -36,32 +36,41 @@ class _State:
 @dataclass
 class _Likelihood:
     areas: Areas
-    family: Family
-    y: Floats
-    offset: Floats | float
+    model: Model
+    dispersion: float
     effects: Floats  # the last modes, from which the next are found in a step or two
 
     def at(self, parameters: Floats) -> _State:
-        areas, family, variance = self.areas, self.family, max(float(parameters[-1]), 0.0)
-        mu, residual_sums, variance_sums = self._modes(areas.x @ parameters[:-1] + self.offset, variance)
+        areas, model, variance = self.areas, self.model, max(float(parameters[-1]), 0.0)
+        mu, residual_sums, variance_sums = self._modes(areas.x @ parameters[:-1] + model.offset, variance)
         spread = 1 + variance * variance_sums
-        cost = family.unit_deviance(self.y, mu).sum() + np.log(spread).sum()
+        cost = model.family.unit_deviance(model.y, mu).sum() / self.dispersion + np.log(spread).sum()
         cost += self.effects @ self.effects / variance if variance else 0.0
         # The log-determinant moves with each mean directly, and through the mode.
-        variances = family.variance(mu)
-        skews = variances**2 * family.variance_growth(mu)
+        scores, curvatures = self._derivatives(mu)
+        if model.family is GAMMA:
+            skews = -curvatures
+        else:
+            skews = curvatures * model.family.variance(mu) * model.family.variance_growth(mu)
         skew_sums, pull = areas.sums(skews), variance / spread
-        through_modes = (pull**2 * skew_sums)[areas.codes] * variances
-        by_coefficient = (mu - self.y + (pull[areas.codes] * skews - through_modes) / 2) @ areas.x
+        through_modes = (pull**2 * skew_sums)[areas.codes] * curvatures
+        by_coefficient = ((pull[areas.codes] * skews - through_modes) / 2 - scores) @ areas.x
         by_variance = ((variance_sums + pull * skew_sums * residual_sums) / spread - residual_sums**2).sum() / 2
         return _State(float(cost) / 2, np.append(by_coefficient, by_variance), self.effects, mu)
 
+    def _derivatives(self, mu: Floats) -> tuple[Floats, Floats]:
+        """Each log-likelihood's slope in eta, and minus its second derivative. The gamma's link is not canonical."""
+        if self.model.family is GAMMA:
+            ratios = self.model.y / mu
+            return (ratios - 1) / self.dispersion, ratios / self.dispersion
+        return (self.model.y - mu) / self.dispersion, self.model.family.variance(mu) / self.dispersion
+
     def _modes(self, fixed: Floats, variance: float) -> tuple[Floats, Floats, Floats]:
-        areas, mean = self.areas, LINKS[self.family.canonical_link].mean
+        areas, mean = self.areas, self.model.link.mean
         limit, last = np.ones(len(areas.sizes)), np.zeros(len(areas.sizes))
         for _ in range(MAX_MODE_STEPS):
-            mu = mean(np.minimum(fixed + self.effects[areas.codes], 100.0))
-            residual_sums, variance_sums = areas.sums(self.y - mu), areas.sums(self.family.variance(mu))
+            mu = mean(np.minimum(fixed + self.effects[areas.codes], 250.0))
+            residual_sums, variance_sums = map(areas.sums, self._derivatives(mu))
             step = (variance * residual_sums - self.effects) / (1 + variance * variance_sums)
             if np.abs(step).max() < 1e-10:
                 break
@@ -72,30 +81,37 @@ class _Likelihood:
         return mu, residual_sums, variance_sums
 
 
-def fit_laplace(
-    areas: Areas, family: Family, y: Floats, offset: Floats | float, start: Floats, variance: float = START_VARIANCE
-) -> MixedFit:
+def fit_laplace(areas: Areas, model: Model, dispersion: float, start: Floats) -> MixedFit:
     """Quasi-Newton searches, each in the coordinates where the information at its start is the identity."""
-    likelihood = _Likelihood(areas, family, y, offset, np.zeros(len(areas.sizes)))
+    likelihood = _Likelihood(areas, model, dispersion, np.zeros(len(areas.sizes)))
     # If the predictors leave nothing to explain, the likelihood is flat in the variance, and the
     # search would return its start.
-    if family.unit_deviance(y, likelihood.at(np.append(start, 0.0)).mu).sum() < EXACT_DEVIANCE:
-        variance = 0.0
-    parameters, iterations = np.append(start, variance), 0
+    exact = model.deviance(likelihood.at(np.append(start, 0.0)).mu) < EXACT_DEVIANCE * dispersion
+    # An effect starts out about as uncertain as one unit, whose information can be huge for amounts.
+    first = START_VARIANCE / max(START_VARIANCE * _information(model, dispersion, model.y).mean(), 1.0)
+    parameters, iterations = np.append(start, 0.0 if exact else first), 0
     for restart in range(MAX_RESTARTS):
         state = likelihood.at(parameters)
-        covariance, root = _scaling(areas, family.variance(state.mu), float(parameters[-1]))
+        information = _information(model, dispersion, state.mu)
+        covariance, root = _scaling(areas, information, float(parameters[-1]))
         score = state.gradient @ root
         score[-1] = min(score[-1], parameters[-1] / root[-1, -1])  # the variance can fall no further than zero
         distance = float(np.abs(score).max())
         if distance < (ACCEPTABLE if restart > 1 else TOLERANCE * 10):
             record = Convergence(converged=True, iterations=iterations, last_change=distance)
-            return MixedFit(parameters[:-1], covariance, parameters[-1], np.nan, state.effects, y - state.mu, record)
+            coefficients, variance, residuals = parameters[:-1], float(parameters[-1]), model.y - state.mu
+            return MixedFit(
+                coefficients, covariance, variance, dispersion, state.effects, residuals, information, record
+            )
         parameters, steps = _search(likelihood, parameters, root, state.cost)
         iterations += steps
         if not parameters[-1] < MAX_VARIANCE:
             break
     raise not_converged("mixed model's fit", REMEDY)
+
+
+def _information(model: Model, dispersion: float, mu: Floats) -> Floats:
+    return (np.ones_like(mu) if model.family is GAMMA else model.family.variance(mu)) / dispersion
 
 
 def _scaling(areas: Areas, variances: Floats, area_variance: float) -> tuple[Floats, Floats]:

@@ -1,17 +1,19 @@
 """Small-area predictors under the nested-error model: the EBLUP and its four robust forms."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.robust import NORMAL_MAD
-from steadfit.stats.mixed.areas import Areas, MixedFit, mse_spread
+from steadfit.stats.mixed.areas import Areas, MixedFit
 from steadfit.stats.mixed.influence import Influence, conditional_biases, excess, extremes, linearise
-from steadfit.stats.mixed.nested_error import Design, fit_nested_error
-from steadfit.stats.mixed.predictor import AreaMethod, Prediction, World
+from steadfit.stats.mixed.nested_error import Design, analytic_mse, fit_nested_error
+from steadfit.stats.mixed.predictor import AreaMethod, Means, Prediction
 from steadfit.stats.mixed.sinha_rao import fit_sinha_rao
+from steadfit.stats.survey.remainder import Block
 
 # Corrections for bias clip far out, in standard deviations, so that they keep all but the wildest values.
 CORRECTION_C = 3.0
@@ -42,45 +44,47 @@ class LinearPredictor:
             if explain or self.method == "minmax":
                 biases = extremes(conditional_biases(units.times(fit.residuals), areas.times(fit.effects)))
         if self.method == "minmax" and biases is not None:
-            return Prediction(
-                plain, plain - (biases.low + biases.high) / 2, plain_fit, plain_fit, biases, fit.residuals
-            )
+            robust = plain - (biases.low + biases.high) / 2
+            return Prediction(plain, robust, plain_fit, plain_fit, biases, fit.residuals, self.unsampled)
         robust = self._sums(fit.coefficients, fit.effects)
         if self.method == "reblup_bc":
             robust = robust + self._local_correction(fit)
         elif self.method == "chambers":
             robust = np.where(self.areas.sizes > 0, plain - self._clipped_away(units, areas, fit), robust)
-        return Prediction(plain, robust, plain_fit, fit, biases, fit.residuals)
+        return Prediction(plain, robust, plain_fit, fit, biases, fit.residuals, self.unsampled)
 
     def weights(self, fit: MixedFit) -> tuple[Influence, Influence]:
         """A and W of the EBLUP."""
-        ones, ratio = np.ones(len(fit.residuals)), fit.area_variance / fit.unit_variance
-        return linearise(self.areas, ones, ratio, self.unsampled_x, self.unsampled)
+        weights, ratio = self.areas.weights, fit.area_variance / fit.dispersion
+        units, areas = linearise(self.areas, weights, ratio, self.unsampled_x, self.unsampled)
+        return units.times(weights), areas
 
-    def mse_spread(self, y: Floats, fit: MixedFit) -> Floats:
-        ratio = fit.area_variance / fit.unit_variance
-        return fit.unit_variance * mse_spread(self.areas.sizes, ratio, self.unsampled)
+    def means(self, coefficients: Floats, effects: Floats) -> Means:
+        """The means at these parameters."""
+        mu = self.areas.x @ coefficients + effects[self.areas.codes] + self.offset
+        return Means(mu, self._sums(coefficients, effects), self.unsampled)
 
-    def draw(self, fit: MixedFit, rng: np.random.Generator) -> World:
-        effects = rng.normal(0.0, math.sqrt(fit.area_variance), len(self.unsampled))
-        y = rng.normal(0.0, math.sqrt(fit.unit_variance), len(fit.residuals))
-        y += self.areas.x @ fit.coefficients + effects[self.areas.codes] + self.offset
-        return World(y, self._sums(fit.coefficients, effects), self.unsampled * fit.unit_variance)
+    def analytic_mse(self, fit: MixedFit, frame: Iterable[Block]) -> Floats:
+        """Prasad and Rao's, for each area and last for their sum."""
+        n_areas = len(self.unsampled)
+        variances = sum((block.sums(block.variance, n_areas) for block in frame), np.zeros(n_areas))
+        return analytic_mse(self.design, fit, self.unsampled, self.unsampled_x, variances * (self.unsampled > 0))
 
     def _sums(self, coefficients: Floats, effects: Floats) -> Floats:
         return self.unsampled_x @ coefficients + self.unsampled * effects + self.unsampled_offset
 
     def _local_correction(self, fit: MixedFit) -> Floats:
         """Chambers, Chandra, Salvati and Tzavidis: each area's mean clipped residual, on its own scale."""
-        areas = self.areas
-        scales = areas.medians(np.abs(fit.residuals)) / NORMAL_MAD
-        scales = np.where((areas.sizes < 3) | (scales == 0), math.sqrt(fit.unit_variance), scales)
-        bounds = CORRECTION_C * scales[areas.codes]
+        areas, roots = self.areas, np.sqrt(self.areas.weights)
+        scales = areas.medians(np.abs(fit.residuals) * roots) / NORMAL_MAD
+        scales = np.where((areas.sizes < 3) | (scales == 0), math.sqrt(fit.dispersion), scales)
+        bounds = CORRECTION_C * scales[areas.codes] / roots
         return self.unsampled * areas.sums(fit.residuals.clip(-bounds, bounds)) / np.maximum(areas.sizes, 1)
 
     def _clipped_away(self, units: Influence, areas: Influence, fit: MixedFit) -> Floats:
         """Dongmo Jiongo, Haziza and Duchesne: the EBLUP is the robust one plus A e + W u, whose terms they clip."""
-        unit_bounds = CORRECTION_C * np.abs(self.areas.medians(1 + units.at_home())) * math.sqrt(fit.unit_variance)
+        spreads = (1 + units.at_home()) / np.sqrt(self.areas.weights)
+        unit_bounds = CORRECTION_C * np.abs(self.areas.medians(spreads)) * math.sqrt(fit.dispersion)
         area_bounds = CORRECTION_C * np.abs(areas.at_home()) * math.sqrt(fit.area_variance)
         unit_bounds[self.areas.sizes == 0] = np.inf  # those areas take the robust predictor, and need no scan
         return excess(units.times(fit.residuals), unit_bounds) + excess(areas.times(fit.effects), area_bounds)

@@ -1,4 +1,4 @@
-"""The nested-error model y = x'b + u + e by REML or ML. R: `lme4::lmer(y ~ x + (1 | area))`.
+"""The nested-error model y = x'b + u + e by REML or ML. R: `lme4::lmer(y ~ x + (1 | area), weights = w)`.
 
 Within-area products and area means hold all that the likelihood needs, so after one pass over the units
 the fit is a search in one variable: the ratio of the area variance to the unit variance.
@@ -11,10 +11,9 @@ import numpy as np
 from numba import njit
 from scipy import optimize
 
-from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.model import Convergence
-from steadfit.stats.mixed.areas import Areas, MixedFit
+from steadfit.stats.mixed.areas import Areas, MixedFit, no_unit_variance
 from steadfit.stats.mixed.kernels import add_outer, add_row, dot_row, invert
 
 # Where the slope is probed, in units of 1 / (mean area size). An unbalanced likelihood can have two peaks.
@@ -32,30 +31,31 @@ class Design:
 
 
 def design_of(areas: Areas) -> Design:
-    means = areas.sums(areas.x) / np.maximum(areas.sizes, 1)[:, np.newaxis]
+    means = areas.means(areas.x)
     deviations = areas.x - np.repeat(means, np.diff(areas.starts), axis=0)
+    deviations *= np.sqrt(areas.weights)[:, np.newaxis]
     return Design(areas, means, deviations.T @ deviations)
 
 
 def fit_nested_error(design: Design, y: Floats, *, reml: bool) -> MixedFit:
-    areas, sizes = design.areas, design.areas.sizes
+    areas, weights, sizes = design.areas, design.areas.weights, design.areas.masses
     # The least-squares fit comes out first, so that the sums below hold no large, cancelling part.
-    start = y @ areas.x
+    start = (weights * y) @ areas.x
     residuals = y - areas.x @ start
-    means = areas.sums(residuals) / np.maximum(sizes, 1)
+    means = areas.means(residuals)
     deviations = residuals - means[areas.codes]
-    squares = float(deviations @ deviations)
-    if not squares > 1e-26 * float(y @ y):
-        raise _no_unit_variance()
+    squares = float(weights @ deviations**2)
+    if len(y) <= len(start) or not squares > 1e-26 * float(weights @ y**2):
+        raise no_unit_variance()
     df = len(y) - len(start) * reml
-    sums = (design.within, deviations @ areas.x, squares, design.means, means, sizes, df, reml)
-    ratio, calls = _best_ratio(sums, len(y) / np.count_nonzero(sizes))
+    sums = (design.within, (weights * deviations) @ areas.x, squares, design.means, means, sizes, df, reml)
+    ratio, calls = _best_ratio(sums, sizes.sum() / np.count_nonzero(sizes))
     _, _, ss_error, step, inverse = _profile(ratio, *sums)
     effects = shrinkage(sizes, ratio) * (means - design.means @ step)
     residuals -= areas.x @ step + effects[areas.codes]
     unit = ss_error / df
     record = Convergence(converged=True, iterations=calls, last_change=0.0)
-    return MixedFit(start + step, unit * inverse, ratio * unit, unit, effects, residuals, record)
+    return MixedFit(start + step, unit * inverse, ratio * unit, unit, effects, residuals, weights / unit, record)
 
 
 def shrinkage(sizes: Floats, ratio: float) -> Floats:
@@ -63,25 +63,31 @@ def shrinkage(sizes: Floats, ratio: float) -> Floats:
     return sizes * ratio / (1 + sizes * ratio)
 
 
-def analytic_mse(design: Design, fit: MixedFit, unsampled: Floats, unsampled_x: Floats) -> Floats:
-    """Prasad and Rao's MSE of the REML EBLUP of each area's total."""
-    sizes, area, unit = design.areas.sizes, fit.area_variance, fit.unit_variance
-    share = shrinkage(sizes, area / unit)
+def analytic_mse(design: Design, fit: MixedFit, unsampled: Floats, unsampled_x: Floats, variances: Floats) -> Floats:
+    """Prasad and Rao's MSE of the REML EBLUP: of each area's total, and last of their sum.
+
+    `variances` sums, for each area, the multipliers of its unsampled units' variances.
+    """
+    masses, area, unit = design.areas.masses, fit.area_variance, fit.dispersion
+    share = shrinkage(masses, area / unit)
     loadings = unsampled_x - (unsampled * share)[:, np.newaxis] * design.means
+    loadings = np.vstack([loadings, loadings.sum(axis=0)])
     from_coefficients = np.einsum("dr,dr->d", loadings @ fit.covariance, loadings)
-    spread = np.linalg.pinv(variance_information(sizes, area / unit, 1.0) / 2, hermitian=True)
-    ratio = np.array([1.0, -area / unit])
-    from_variances = unit * (ratio @ spread @ ratio) * sizes / (1 + sizes * area / unit) ** 3
-    mse: Floats = unsampled**2 * (area * (1 - share) + 2 * from_variances) + from_coefficients + unsampled * unit
+    typical = masses.sum() / design.areas.sizes.sum()  # in units of it, the information is well scaled
+    sizes, ratio = masses / typical, area / unit * typical
+    spread = np.linalg.pinv(_variance_information(sizes[sizes > 0], len(fit.residuals), ratio) / 2, hermitian=True)
+    gradient = np.array([1.0, -ratio])
+    from_variances = unit / typical * (gradient @ spread @ gradient) * sizes / (1 + sizes * ratio) ** 3
+    own = unsampled**2 * (area * (1 - share) + 2 * from_variances) + variances * unit
+    mse: Floats = np.append(own, own.sum()) + from_coefficients
     return mse
 
 
-def variance_information(sizes: Floats, area: float, unit: float) -> Floats:
-    """Twice the information for the area and unit variances."""
-    sizes = sizes[sizes > 0]
-    weights = 1 / (unit + sizes * area) ** 2
-    cross = sizes @ weights
-    return np.array([[sizes**2 @ weights, cross], [cross, (sizes - 1).sum() / unit**2 + weights.sum()]])
+def _variance_information(masses: Floats, n_units: int, ratio: float) -> Floats:
+    """Twice the information for the area and unit variances, where the latter is 1."""
+    weights = 1 / (1 + masses * ratio) ** 2
+    cross = masses @ weights
+    return np.array([[masses**2 @ weights, cross], [cross, n_units - len(masses) + weights.sum()]])
 
 
 _Sums = tuple[Floats, Floats, float, Floats, Floats, Floats, int, bool]
@@ -100,22 +106,15 @@ def _best_ratio(sums: _Sums, mean_size: float) -> tuple[float, int]:
     for ratio in (PROBES / mean_size).tolist():
         was_falling, falling = falling, slope(ratio) * (ratio + 1 / mean_size) < -FLAT
         if was_falling and not falling:
-            root = ratio if slope(ratio) <= 0 else optimize.brentq(slope, low, ratio, xtol=1e-14, rtol=1e-12)
+            root = (
+                ratio if slope(ratio) <= 0 else optimize.brentq(slope, low, ratio, xtol=1e-14 / mean_size, rtol=1e-12)
+            )
             if (deviance := _profile(root, *sums)[0]) < least:
                 best, least = root, deviance
         if not falling and ratio * mean_size >= 1e2:  # every area's mean is fitted by now, and nothing turns again
             return best, calls
         low = ratio
-    raise _no_unit_variance()
-
-
-def _no_unit_variance() -> Refusal:
-    return Refusal(
-        "perfect_fit",
-        "Within areas the model leaves no residual, or none beside the gaps between areas, so the unit variance "
-        "cannot be told from zero. Check that the response varies within areas, that no term is computed from it, "
-        "and that no area's values are millions of times too large.",
-    )
+    raise no_unit_variance()
 
 
 @njit(cache=True, error_model="numpy")

@@ -25,16 +25,17 @@ def fit_sinha_rao(
     moments = huber_moments(GAUSSIAN, np.zeros(1), np.ones(1), c)
     slope, square = float(moments.psi_r[0]), float(moments.psi_squared[0])
     # Judged on the responses' own spread, which outliers do not inflate.
-    deviations = np.abs(y - np.median(y))
-    floor = float(COLLAPSED_SHARE * min(np.median(deviations[deviations > 0]), math.sqrt(start.unit_variance))) ** 2
+    deviations = np.abs(y - np.median(y)) * np.sqrt(areas.weights)
+    floor = float(COLLAPSED_SHARE * min(np.median(deviations[deviations > 0]), math.sqrt(start.dispersion))) ** 2
     residuals = y - areas.x @ start.coefficients
     step, area, unit, iterations, change = _iterate(
         areas.x,
         residuals,
+        areas.weights,
         areas.starts,
         design.means,
         start.area_variance,
-        start.unit_variance,
+        start.dispersion,
         c,
         square,
         floor,
@@ -48,21 +49,22 @@ def fit_sinha_rao(
         )
     if not change < TOLERANCE:
         raise not_converged("robust fit", "Use the method `eblup`, or a simpler formula.")
-    effects = _effects(residuals, areas.starts, area, unit, c)
+    effects = _effects(residuals, areas.weights, areas.starts, area, unit, c)
     covariance = _covariance(design, area, unit, square / slope**2 - 1)
     record = Convergence(converged=True, iterations=iterations, last_change=change)
-    return MixedFit(
-        start.coefficients + step, covariance, area, unit, effects, residuals - effects[areas.codes], record
-    )
+    residuals -= effects[areas.codes]
+    return MixedFit(start.coefficients + step, covariance, area, unit, effects, residuals, areas.weights / unit, record)
 
 
 def _covariance(design: Design, area: float, unit: float, inefficiency: float) -> Floats:
     """Under the normal model, taking psi as a multiple of its argument plus independent noise."""
-    sizes = design.areas.sizes
+    sizes = design.areas.masses
     left = 1 - shrinkage(sizes, area / unit)
     inverse = np.linalg.inv(design.within + (design.means.T * sizes * left) @ design.means)
     noise = design.within + (design.means.T * sizes * left**2) @ design.means
-    covariance: Floats = unit * inverse + inefficiency * (area + unit) * inverse @ noise @ inverse
+    covariance: Floats = (
+        unit * inverse + inefficiency * (area * design.areas.weights.mean() + unit) * inverse @ noise @ inverse
+    )
     return covariance
 
 
@@ -70,6 +72,7 @@ def _covariance(design: Design, area: float, unit: float, inefficiency: float) -
 def _iterate(
     x: Floats,
     residuals: Floats,
+    weights: Floats,
     starts: Integers,
     means: Floats,
     area: float,
@@ -84,43 +87,47 @@ def _iterate(
     `residuals` are those before the area effects, and are updated in place.
     """
     total_step, change, iteration = np.zeros(x.shape[1]), np.inf, 0
+    bounds, typical = np.zeros(len(weights)), weights.mean()
     while iteration < max_iterations and change >= TOLERANCE and unit > floor:
         iteration += 1
-        bound = c * math.sqrt(area + unit)
-        step = _coefficient_step(x, residuals, starts, means, area / unit, bound)
+        for i in range(len(bounds)):
+            bounds[i] = c * math.sqrt(area + unit / weights[i])
+        step = _coefficient_step(x, residuals, weights, starts, means, area / unit, bounds)
         squares = 0.0
         for j in range(len(step)):
             total_step[j], squares = total_step[j] + step[j], squares + step[j] ** 2
         for i in range(len(residuals)):
             residuals[i] -= dot_row(x, i, step)
-        new_area, new_unit = _variance_step(residuals, starts, area, unit, bound, consistency)
-        moved = math.sqrt(squares / len(residuals) / (area + unit))
-        change = max(moved, abs(new_area - area) / (area + unit), abs(new_unit - unit) / unit)
+        new_area, new_unit = _variance_step(residuals, weights, starts, area / unit, bounds, consistency)
+        variance = area * typical + unit
+        moved = math.sqrt(squares / len(residuals) / variance)
+        change = max(moved, abs(new_area - area) * typical / variance, abs(new_unit - unit) / unit)
         area, unit = new_area, new_unit
     return total_step, area, unit, iteration, change
 
 
 @njit(cache=True, error_model="numpy")
 def _coefficient_step(
-    x: Floats, residuals: Floats, starts: Integers, means: Floats, ratio: float, bound: float
+    x: Floats, residuals: Floats, weights: Floats, starts: Integers, means: Floats, ratio: float, bounds: Floats
 ) -> Floats:
     """(X'V^-1 O X)^-1 X'V^-1 O r, where O holds the weights that clip each residual."""
     width = x.shape[1]
-    # X'X is the identity, so only the clipped units and the area means change it.
+    # X'WX is the identity, so only the clipped units and the area means change it.
     gram, score, step = np.zeros((width, width)), np.zeros(width), np.zeros(width)
     weighted_sums = np.zeros(means.shape)
     for k in range(len(means)):
-        size, clipped_sum = starts[k + 1] - starts[k], 0.0
+        mass = clipped_sum = 0.0
         weighted_sum = weighted_sums[k]
-        add_row(weighted_sum, 1.0 * size, means, k)
         for i in range(starts[k], starts[k + 1]):
-            clipped = min(max(residuals[i], -bound), bound)
-            clipped_sum += clipped
-            add_row(score, clipped, x, i)
+            clipped = min(max(residuals[i], -bounds[i]), bounds[i])
+            mass, clipped_sum = mass + weights[i], clipped_sum + weights[i] * clipped
+            add_row(score, weights[i] * clipped, x, i)
             if clipped != residuals[i]:
-                add_row(weighted_sum, clipped / residuals[i] - 1, x, i)
-                add_outer(gram, clipped / residuals[i] - 1, x, x, i)
-        share = size * ratio / (1 + size * ratio)
+                lost = weights[i] * (clipped / residuals[i] - 1)
+                add_row(weighted_sum, lost, x, i)
+                add_outer(gram, lost, x, x, i)
+        add_row(weighted_sum, mass, means, k)
+        share = mass * ratio / (1 + mass * ratio)
         add_row(score, -share * clipped_sum, means, k)
         add_outer(gram, -share, means, weighted_sums, k)
     for j in range(width):
@@ -133,23 +140,23 @@ def _coefficient_step(
 
 @njit(cache=True, error_model="numpy")
 def _variance_step(
-    residuals: Floats, starts: Integers, area: float, unit: float, bound: float, consistency: float
+    residuals: Floats, weights: Floats, starts: Integers, ratio: float, bounds: Floats, consistency: float
 ) -> tuple[float, float]:
     """The variances at which the quadratic forms of z = V^-1 clipped residuals have their expected values."""
-    ratio = area / unit  # the equations are in units of the unit variance, where nothing overflows
+    # The equations are in units of the unit variance, where nothing overflows.
     between = within = area_area = area_unit = unit_unit = 0.0
     for k in range(len(starts) - 1):
-        size, total, squares = starts[k + 1] - starts[k], 0.0, 0.0
+        size, mass, total, squares = starts[k + 1] - starts[k], 0.0, 0.0, 0.0
         for i in range(starts[k], starts[k + 1]):
-            total += min(max(residuals[i], -bound), bound)
+            mass, total = mass + weights[i], total + weights[i] * min(max(residuals[i], -bounds[i]), bounds[i])
         for i in range(starts[k], starts[k + 1]):
-            squares += (min(max(residuals[i], -bound), bound) - total / size) ** 2
+            squares += weights[i] * (min(max(residuals[i], -bounds[i]), bounds[i]) - total / mass) ** 2
         if size:
-            weight = 1 / (1 + size * ratio) ** 2
+            weight = 1 / (1 + mass * ratio) ** 2
             between += weight * total**2
-            within += squares + weight * total**2 / size
-            area_area += weight * size**2
-            area_unit += weight * size
+            within += squares + weight * total**2 / mass
+            area_area += weight * mass**2
+            area_unit += weight * mass
             unit_unit += weight + size - 1
     determinant = consistency * (area_area * unit_unit - area_unit**2)
     new_area = max((unit_unit * between - area_unit * within) / determinant, 0.0)
@@ -157,21 +164,23 @@ def _variance_step(
 
 
 @njit(cache=True, error_model="numpy")
-def _effects(residuals: Floats, starts: Integers, area: float, unit: float, c: float) -> Floats:
+def _effects(residuals: Floats, weights: Floats, starts: Integers, area: float, unit: float, c: float) -> Floats:
     """Each root of sum psi((r - u) / se) / se = psi(u / su) / su, by Newton's method inside a bracket."""
     effects = np.zeros(len(starts) - 1)
-    unit_bound, area_bound = c * math.sqrt(unit), c * math.sqrt(area)
+    area_bound = c * math.sqrt(area)
     for k in range(len(effects) if area > 0 else 0):
-        own = residuals[starts[k] : starts[k + 1]]
         low = high = u = 0.0
-        for residual in own:
-            low, high = min(low, residual), max(high, residual)
+        for i in range(starts[k], starts[k + 1]):
+            low, high = min(low, residuals[i]), max(high, residuals[i])
         for _ in range(200):
             value, slope = -min(max(u, -area_bound), area_bound) / area, (abs(u) < area_bound) / area
-            for residual in own:
-                value += min(max(residual - u, -unit_bound), unit_bound) / unit
-                slope += (abs(residual - u) < unit_bound) / unit
-            if abs(value) * unit_bound < 1e-13 * (len(own) + 1):
+            most = 0.0
+            for i in range(starts[k], starts[k + 1]):
+                bound, precision = c * math.sqrt(unit / weights[i]), weights[i] / unit
+                value += min(max(residuals[i] - u, -bound), bound) * precision
+                slope += (abs(residuals[i] - u) < bound) * precision
+                most += bound * precision
+            if abs(value) <= 1e-13 * most:
                 break
             low, high = (u, high) if value > 0 else (low, u)
             u = u + value / slope if low < u + value / slope < high else (low + high) / 2

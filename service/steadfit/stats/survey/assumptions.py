@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats
+from steadfit.stats.arrays import Booleans, Floats
+from steadfit.stats.glm.fit import GlmFit
+from steadfit.stats.glm.robust import NORMAL_MAD
 
 STEEP_RATIO = 2.0
 STEEP_SCORE = 3.3
@@ -10,6 +12,8 @@ SPREAD_RATIO = 1.5
 SPREAD_SCORE = 2.6
 ENOUGH_UNITS = 5000  # to see a large effect for certain
 SIZE_QUANTILES = (0.5, 0.75, 0.9)
+FAR_RATIO = 3.0
+FAR_SCORE = 4.0
 
 
 def size_cutoffs(sampled: Floats) -> Floats:
@@ -76,6 +80,26 @@ def far_range(sampled: Floats) -> tuple[float, float]:
     """Beyond these, a unit is outside the sample's range by over half its width."""
     low, high = float(sampled.min()), float(sampled.max())
     return low - (high - low) / 2, high + (high - low) / 2
+
+
+def far_from_model(fit: GlmFit, y: Floats, mu: Floats, variance: Floats | float) -> Booleans:
+    """Which of some other units lie several standard deviations from their mean, and far in ratio as well.
+
+    Take-all units are giants, whose errors grow faster than a model says. So y / mu must also be three times
+    beyond its usual range among the larger half of the sample.
+    """
+    larger = np.abs(fit.mu) >= np.median(np.abs(fit.mu))
+    ratios = fit.model.y[larger] / np.where(fit.mu[larger] != 0, fit.mu[larger], np.inf)
+    low, high = np.quantile(ratios, 0.05, method="lower"), np.quantile(ratios, 0.95, method="higher")
+    low, high = min(low / FAR_RATIO, low * FAR_RATIO), max(high, 1.0) * FAR_RATIO
+    family = fit.model.family
+    possible = (family.lowest < mu) & (mu < family.highest) & (mu != 0)
+    # The median keeps the sample's own outliers from hiding a slip.
+    pearson = np.abs(fit.model.y - fit.mu) / np.sqrt(fit.model.variances(fit.mu))
+    spread = max(float(np.median(pearson)) / NORMAL_MAD, float(not family.free_dispersion))
+    unlikely = np.abs(y - mu) > FAR_SCORE * spread * np.sqrt(family.variance(mu) * variance)
+    far: Booleans = possible & unlikely & ((y / mu < low) | (y / mu > high))
+    return far
 
 
 def _ranks(values: Floats) -> Floats:

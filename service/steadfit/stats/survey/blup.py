@@ -8,66 +8,126 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats
+from steadfit.stats.arrays import Booleans, Floats, Integers, row_squares, sum_by
 from steadfit.stats.glm.families import BINOMIAL
 from steadfit.stats.glm.fit import GlmFit
 from steadfit.stats.linear.fit import leverage
-from steadfit.stats.survey.remainder import Remainder
+from steadfit.stats.survey.survey import Survey
+
+# Satterthwaite's rule takes one large residual for a variance known from one unit, and would double the interval.
+MIN_DF = 6.0
+NEARLY_ONE = 1 - 1e-8
 
 
 @dataclass(frozen=True)
 class Sensitivity:
-    """What every domain's predictor needs to know of the sampled units. Each array is (n,)."""
+    """What every domain's predictor needs to know of the sampled units. Each array but the last is (n,)."""
 
     fit: GlmFit
-    pull: Floats  # F' / v
+    clusters: Integers | None
+    slope: Floats  # F'
+    variances: Floats  # v
     residuals: Floats
     leverage: Floats
-    error_variances: Floats  # an estimate of each response's variance that does not trust the model's
-    dispersion: float
+    exact: Booleans  # the units that are fitted exactly, whatever their response
+    error_variances: Floats  # an estimate of each response's variance that trusts the model's only where `exact`
+    dispersions: Floats  # (h,): by stratum
+
+    def extra_weights(self, gradient: Floats) -> Floats:
+        """(n,): a, for the predicted sum that has this gradient."""
+        return self.fit.model.x.dot(self.fit.factor.solve(gradient)) * self.slope / self.variances
+
+
+@dataclass(frozen=True)
+class Variance:
+    """The variance of a prediction's error."""
+
+    estimation: float  # from the coefficients
+    noise: float  # from the unsampled units' own departures from the model
+    df: float
+
+    @property
+    def total(self) -> float:
+        return self.estimation + self.noise
 
 
 @dataclass(frozen=True)
 class Blup:
-    """The predicted sum of one domain's unsampled units."""
+    """The predicted sum of some unsampled units."""
 
     predicted: float
     extra_weights: Floats  # (n,): a
     biases: Floats  # (n,): a e
-    variance: float  # of the prediction error
-    df: float
+    variance: Variance
 
 
-def sensitivity(fit: GlmFit) -> Sensitivity:
+def sensitivity(survey: Survey, fit: GlmFit) -> Sensitivity:
+    """Residuals, leverages and dispersions of the fit to a survey's sample."""
     model = fit.model
     slope, variances = model.link.slope(fit.eta, fit.mu), model.variances(fit.mu)
-    pull = slope / variances
-    hat = leverage(model.x, fit.factor, pull * slope)
-    alone = hat == 1
-    residuals = np.where(alone, 0.0, model.y - fit.mu)
-    # Counts are often overdispersed; a 0/1 response cannot be.
-    dispersion = 1.0 if model.family is BINOMIAL else fit.pearson_dispersion
-    errors = np.where(alone, dispersion * variances, (residuals / np.where(alone, 1.0, 1 - hat)) ** 2)
-    if fit.convergence.separated:
-        # A cell without events has no residuals, yet its rate is not known to be zero. Its leverages sum to 1,
-        # so this gives it the variance of two events, as Agresti and Coull's interval does.
-        errors = np.where(model.at_bound(fit.mu), 2 * hat * np.fmax(dispersion, 1.0), errors)
-    return Sensitivity(fit, pull, residuals, hat, errors, dispersion)
+    hat = leverage(model.x, fit.factor, slope * slope / variances)
+    exact = hat == 1
+    residuals = np.where(exact, 0.0, model.y - fit.mu)
+    eventless = model.at_bound(fit.mu) & fit.convergence.separated
+    dispersions = _dispersions(survey, fit, residuals**2 / variances * ~eventless, 1 - hat)
+    own = dispersions[survey.strata]
+    errors = np.where(exact, own * variances, residuals**2 / np.where(exact, 1.0, 1 - hat))
+    # A cell without events has no residuals, yet its rate is not known to be zero. Its leverages sum to 1,
+    # so this gives it the variance of two events, as Agresti and Coull's interval does.
+    errors = np.where(eventless, 2 * hat * np.fmax(own, 1.0), errors)
+    return Sensitivity(fit, survey.clusters, slope, variances, residuals, hat, exact | eventless, errors, dispersions)
 
 
-def blup(sample: Sensitivity, remainder: Remainder, domain: int) -> Blup:
-    fit = sample.fit
-    if not remainder.size[domain]:
-        return Blup(0.0, np.zeros_like(fit.mu), np.zeros_like(fit.mu), 0.0, np.inf)
-    extra_weights = fit.model.x.dot(fit.factor.solve(remainder.gradient[domain])) * sample.pull
-    terms = extra_weights**2 * sample.error_variances
+def blup(sample: Sensitivity, predicted: float, gradient: Floats, noise: float) -> Blup:
+    """From the unsampled units' sums of mu, of its gradient, and of their variances."""
+    weights = sample.extra_weights(gradient)
+    variance = prediction_variance(sample, weights, sample.residuals, sample.leverage, noise)
+    return Blup(predicted, weights, weights * sample.residuals, variance)
+
+
+def prediction_variance(sample: Sensitivity, weights: Floats, residuals: Floats, hat: Floats, noise: float) -> Variance:
+    """The sandwich variance sum (a e)^2 / (1 - h) of a weighted sum of the responses. R: `vcovHC`, type HC2.
+
+    `residuals` and their leverages `hat` may be those of a larger model, or clipped ones.
+    """
+    exact = sample.exact | (hat > NEARLY_ONE)
+    terms = weights**2 * np.where(exact, sample.error_variances, residuals**2 / np.where(exact, 1.0, 1 - hat))
+    used = np.abs(weights) > 1e-9 * np.abs(weights).max()
+    most_df = float((1 - hat) @ used)
+    if sample.clusters is not None and terms.any():
+        independent = terms.sum()
+        terms, n_free = _by_cluster(sample, sample.clusters, weights * used, residuals, terms, exact)
+        most_df = min(most_df, n_free)
+        noise *= max(terms.sum() / independent, 1.0)  # the unsampled units come in clusters too
     estimation = float(terms.sum())
-    # Satterthwaite: when a few units make up the variance, it is known as poorly as from a few units.
+    # Satterthwaite: when a few terms make up the variance, it is known as poorly as from a few units.
     df = 1 / float(np.square(terms / estimation).sum()) if estimation > 0 else np.inf
-    return Blup(
-        predicted=float(remainder.fitted[domain]),
-        extra_weights=extra_weights,
-        biases=extra_weights * sample.residuals,
-        variance=estimation + sample.dispersion * float(remainder.variance[domain]),
-        df=max(2.0, min(df, fit.df_residual)),
-    )
+    return Variance(estimation, noise, min(max(df, MIN_DF), most_df if most_df > 0.5 else MIN_DF))
+
+
+def _by_cluster(
+    sample: Sensitivity, clusters: Integers, weights: Floats, residuals: Floats, terms: Floats, exact: Booleans
+) -> tuple[Floats, float]:
+    """Each cluster's term of the variance, and the degrees of freedom that the clusters leave.
+
+    A cluster's leverage is the share of its sum's variance that the fit takes up: h for a single unit, and 1 / m
+    for one of m equal clusters, which gives the factor m / (m - 1) of R's `survey`.
+    """
+    n_clusters = int(clusters.max()) + 1
+    taken = sample.fit.model.x.group_sums(clusters, n_clusters, weights * sample.slope) @ sample.fit.factor.root
+    whole = sum_by(clusters, weights**2 * sample.variances)
+    hat = row_squares(taken) / np.where(whole > 0, whole, 1.0)
+    absorbed = hat > NEARLY_ONE  # the formula gives the cluster its own effect, so its units are independent
+    sums = sum_by(clusters, weights * residuals * ~exact) ** 2 / np.where(absorbed, 1.0, 1 - hat)
+    free = np.where(absorbed, np.bincount(clusters) - 1, 1 - hat) @ (whole > 0)
+    return np.where(absorbed, sum_by(clusters, terms), sums + sum_by(clusters, terms * exact)), float(free)
+
+
+def _dispersions(survey: Survey, fit: GlmFit, squares: Floats, df: Floats) -> Floats:
+    """Pearson's estimate in each stratum, or the whole sample's where a stratum has no residuals to go by."""
+    n_strata = len(survey.unsampled)
+    if fit.model.family is BINOMIAL:  # counts are often overdispersed; a 0/1 response cannot be
+        return np.ones(n_strata)
+    sums, dfs = sum_by(survey.strata, squares, n_strata), sum_by(survey.strata, df, n_strata)
+    own = (dfs > 0.5) & (sums > 1e-20 * sums.max())
+    return np.where(own, sums / np.maximum(dfs, 0.5), fit.pearson_dispersion)

@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from steadfit.stats.arrays import Floats
-from steadfit.stats.glm.families import Family
 
 Values = TypeVar("Values", float, Floats)
 
@@ -21,19 +20,39 @@ class Estimate(Generic[Values]):
     conf_low: Values
     conf_high: Values
 
+    def over(self, size: Values) -> "Estimate[Values]":
+        """The mean that a total gives."""
+        return Estimate(
+            self.estimate / size, self.std_error / size, self.cv, self.conf_low / size, self.conf_high / size
+        )
 
-def estimate(value: Values, mse: Values, multiplier: Values, low: Values, high: Values) -> Estimate[Values]:
-    """An interval of `multiplier` standard errors, cut to the totals that are possible."""
+
+@dataclass(frozen=True)
+class Support:
+    """The values that an unsampled unit's response can take."""
+
+    lowest: float
+    highest: float
+
+    def totals(self, observed: Floats | float, unsampled: Floats) -> tuple[Floats, Floats]:
+        """The least and the most that totals can be, given their observed part and unsampled size."""
+        lowest, highest = (np.where(unsampled > 0, bound, 0.0) for bound in (self.lowest, self.highest))
+        return observed + lowest * unsampled, observed + highest * unsampled
+
+
+def support_of(y: Floats) -> Support:
+    """Whatever the family: not negative if no sampled response is, and at most 1 if all are 0 or 1."""
+    return Support(0.0 if y.min() >= 0 else -np.inf, 1.0 if ((y == 0) | (y == 1)).all() else np.inf)
+
+
+def estimate(
+    value: Values, mse: Values, interval: tuple[Values, Values], possible: tuple[Values, Values]
+) -> Estimate[Values]:
+    """The estimate with its CV, and with its error and interval cut to what is `possible`."""
+    low, high = possible
     std_error = np.minimum(np.sqrt(mse), high - low)
-    margin = multiplier * std_error
-    cv = std_error / abs(value)
-    return Estimate(value, std_error, cv, np.maximum(value - margin, low), np.minimum(value + margin, high))
-
-
-def possible_range(family: Family, observed: Floats, unsampled: Floats) -> tuple[Floats, Floats]:
-    """The least and the most that totals can be, given their observed part and unsampled size."""
-    lowest, highest = (np.where(unsampled > 0, bound, 0.0) for bound in (family.lowest, family.highest))
-    return observed + lowest * unsampled, observed + highest * unsampled
+    conf_low, conf_high = (np.minimum(np.maximum(end, low), high) for end in interval)
+    return Estimate(value, std_error, std_error / abs(value), conf_low, conf_high)
 
 
 def reconcile(parts: Floats, whole: float, shares: Floats, low: Floats, high: Floats) -> Floats:

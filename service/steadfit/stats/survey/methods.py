@@ -1,10 +1,12 @@
 """The robust methods. Each says how far to move the BLUP, and which units it treated to get there."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from steadfit.errors import Refusal
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.glm.fit import GlmFit
 from steadfit.stats.glm.robust import HUBER_C, RobustFit, fit_robust
@@ -12,6 +14,8 @@ from steadfit.stats.survey.blup import Blup
 
 MethodName = Literal["minmax", "huber", "chambers", "cantoni"]
 DEFAULT_C = {"chambers": 3.0, "cantoni": HUBER_C}
+OUTLYING_SHARE = 0.1
+LEAST_KEPT = 0.8
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,9 @@ class Treatment:
     threshold: float  # NaN for a method that does not clip biases
     treated: Booleans  # (n,)
     cuts: Floats | None  # (n,): what each unit gives up, if the shift is the sum of such parts
+    residuals: Floats  # (n,): as the method clipped them
+    added_back: Floats  # (n,): the part of each residual that the BLUP's weights add to the method's own prediction
+    shares: Floats  # (n,): how much of each unit's variance is left
 
 
 def robust_fit_for(method: Method, fit: GlmFit) -> RobustFit | None:
@@ -36,19 +43,44 @@ def robust_fit_for(method: Method, fit: GlmFit) -> RobustFit | None:
     return fit_robust(fit, method.c if method.name == "cantoni" else HUBER_C)
 
 
-def treat(method: Method, plain: Blup, robust: RobustFit | None, robust_predicted: float) -> Treatment:
-    """`robust_predicted` is the robust fit's sum over the same unsampled units."""
+def treat(
+    method: Method, plain: Blup, residuals: Floats, robust: RobustFit | None, robust_predicted: float
+) -> Treatment:
+    """`residuals` are the plain fit's, and `robust_predicted` is the robust fit's sum over the same unsampled units."""
     if robust is None:
         threshold = method.threshold if method.name == "huber" else minmax_threshold(plain.biases)
         cuts = plain.biases - plain.biases.clip(-threshold, threshold)
-        return Treatment(-float(cuts.sum()), threshold, cuts != 0, cuts)
+        removed = cuts / np.where(cuts != 0, plain.extra_weights, 1.0)
+        shares = 1 - cuts / np.where(cuts != 0, plain.biases, 1.0)
+        return Treatment(-float(cuts.sum()), threshold, cuts != 0, cuts, residuals - removed, -removed, shares)
     residuals, bound = robust.model.y - robust.mu, method.c * robust.spread
     clipped = residuals.clip(-bound, bound)
     shift, treated = robust_predicted - plain.predicted, clipped != residuals
-    if method.name == "cantoni":
-        return Treatment(shift, np.nan, treated, None)
+    shares = np.where(treated, clipped, 1.0) / np.where(treated, residuals, 1.0)
+    if method.name == "cantoni":  # an M-estimator varies more, the fewer residuals it leaves unclipped
+        unclipped = max(1 - treated.mean(), 1 / len(treated))
+        return Treatment(shift, np.nan, treated, None, clipped, np.zeros_like(clipped), shares / unclipped)
     cuts = plain.extra_weights * (residuals - clipped)
-    return Treatment(shift + float(plain.extra_weights @ clipped), np.nan, cuts != 0, cuts)
+    return Treatment(shift + float(plain.extra_weights @ clipped), np.nan, cuts != 0, cuts, clipped, clipped, shares)
+
+
+def require_few_outliers(method: Method, y: Floats, plain: Blup, treatment: Treatment) -> None:
+    """Refuse a robust fit that takes the long tail of a skewed variable for outliers, and so drops most of its total.
+
+    A few gross errors can hold most of a total too, so a tenth of the values may go; fewer, the more are zero.
+    """
+    if method.name in ("minmax", "huber") or y.min() < 0 or plain.predicted <= 0:
+        return
+    n_outliers = math.ceil(OUTLYING_SHARE * np.count_nonzero(y) * np.mean(y != 0))
+    allowed = np.sort(plain.biases)[len(y) - n_outliers :].sum()
+    predicted = plain.predicted + treatment.shift
+    if predicted < LEAST_KEPT * (plain.predicted - allowed):
+        raise Refusal(
+            "too_skewed",
+            f"The method {method.name} would predict {max(predicted, 0) / plain.predicted:.0%} of what the BLUP does, "
+            f"and a few outliers do not explain the gap: the response is skewed ({np.mean(y == 0):.0%} of it is zero), "
+            "and its ordinary large values would be discarded. Use the method `minmax`.",
+        )
 
 
 def minmax_threshold(biases: Floats) -> float:

@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from steadfit.errors import Refusal
-from steadfit.stats.arrays import Floats, Integers, divide
+from steadfit.stats.arrays import Floats, Integers, divide, sum_by
 from steadfit.stats.glm.model import Model
-from steadfit.stats.matrix import Matrix
 from steadfit.stats.survey import totals
-from steadfit.stats.survey.blup import sensitivity
-from steadfit.stats.survey.estimate import Estimate
+from steadfit.stats.survey.estimate import Estimate, support_of
 from steadfit.stats.survey.methods import Method
-from steadfit.stats.survey.remainder import Block, sum_remainder
+from steadfit.stats.survey.remainder import Block
+from steadfit.stats.survey.survey import Survey
 
 PERCENTILES = (5, 25, 50, 75, 95)
 # A replicate's result for one method: its estimate, or the code of the refusal.
@@ -28,24 +27,14 @@ class Study:
     rank: int  # of its matrix; a sample of lower rank cannot predict it
     start: Floats | None  # coefficients near every sample's
     strata: Sequence[tuple[Integers, int]]  # the rows of each, and how many to draw
-    take_all_total: float
+    cells: Integers  # (N,): each unit's cell of the formula's factors
+    take_all: Floats  # the responses of the other units
     methods: Sequence[Method]
     level: float
 
     @cached_property
     def true_total(self) -> float:
-        return self.take_all_total + float(self.population.y.sum())
-
-    @cached_property
-    def whole(self) -> Block:
-        """The population as a block. A linear model needs only its mean unit, whatever its size."""
-        block = _block(self.population, 1.0)
-        if not self.population.is_linear:
-            return block
-        size = len(block.count)
-        mean = Matrix.plain(block.x.transpose_dot(block.count)[np.newaxis] / size)
-        offset, variance = float(np.mean(block.offset)), float(np.mean(block.variance))
-        return Block(mean, offset, variance, np.array([float(size)]), block.domains[:1])
+        return float(self.take_all.sum() + self.population.y.sum())
 
 
 @dataclass(frozen=True)
@@ -89,29 +78,23 @@ def draw(study: Study, rng: np.random.Generator, replicates: int) -> Draws:
 
 def estimates(study: Study, rows: Integers) -> list[Result]:
     """The BLUP and each method's total for one sample, by the code that serves /robust-total."""
-    model = study.population.take(rows)
-    blocks = [study.whole, _block(model, -1.0)]
-    observed = np.array([study.take_all_total + model.y.sum()])
+    survey = _survey(study, rows)
     try:
-        fit = totals.fit_plain(model, study.start)
+        fit = totals.fit_plain(survey.model, study.start)
         if fit.factor.rank < study.rank:
             raise Refusal("not_estimable", "The sample misses a level.")
-        [remainder] = sum_remainder(model, [fit.coefficients], blocks, 1)
+        plain = totals.checked_predictor(survey, fit)
     except Refusal as refusal:
         return [refusal.code] * (1 + len(study.methods))
-    plain = totals.Predictors(sensitivity(fit), remainder, Method("minmax"), None, remainder, observed)
-    minmax = totals.overall_total(plain, study.level).estimates
+    minmax = totals.overall_total(totals.with_method(plain, Method("minmax")), study.level).estimates
 
     def total(method: Method) -> Result:
         if method.name == "minmax":
             return minmax.total
         try:
-            robust = totals.fit_for(method, fit)
-            sums = remainder if robust is None else sum_remainder(model, [robust.coefficients], blocks, 1)[0]
+            return totals.overall_total(totals.with_method(plain, method), study.level).estimates.total
         except Refusal as refusal:
             return refusal.code
-        predictors = replace(plain, method=method, robust=robust, robust_remainder=sums)
-        return totals.overall_total(predictors, study.level).estimates.total
 
     return [minmax.blup, *map(total, study.methods)]
 
@@ -142,9 +125,22 @@ def performance(draws: Draws, index: int, true_total: float) -> Performance:
     )
 
 
-def _block(model: Model, count: float) -> Block:
-    size = len(model.y)
-    return Block(model.x, model.offset, 1 / model.weights, np.full(size, count), np.zeros(size, np.int8))
+def _survey(study: Study, rows: Integers) -> Survey:
+    population, model = study.population, study.population.take(rows)
+    count, nowhere = np.ones(len(population.y)), np.zeros(len(population.y), np.int8)
+    count[rows] = 0.0
+    frame = Block(population.x, population.offset, 1 / population.weights, count, nowhere, study.cells)
+    responses = np.append(study.take_all, model.y)
+    return Survey(
+        model=model,
+        strata=study.cells[rows],
+        domains=nowhere[rows],
+        clusters=None,
+        observed=responses.sum(keepdims=True),
+        support=support_of(responses),
+        unsampled=sum_by(study.cells, count),
+        blocks=lambda: [frame],
+    )
 
 
 def _mean_and_error(values: Floats) -> tuple[float, float]:

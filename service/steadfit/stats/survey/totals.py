@@ -1,6 +1,8 @@
-"""The plain and the robust total of a population, and of its domains."""
+"""The plain and the robust total of a population, with their intervals."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic
 
 import numpy as np
 
@@ -10,57 +12,131 @@ from steadfit.stats.glm.families import Family
 from steadfit.stats.glm.fit import GlmFit, fit_glm
 from steadfit.stats.glm.model import Convergence, Model
 from steadfit.stats.glm.robust import RobustFit
-from steadfit.stats.inference import t_quantile
-from steadfit.stats.survey.blup import Blup, Sensitivity, blup
-from steadfit.stats.survey.estimate import Estimate, estimate, possible_range, reconcile
-from steadfit.stats.survey.methods import Method, Treatment, robust_fit_for, treat
-from steadfit.stats.survey.remainder import Remainder
+from steadfit.stats.inference import t_quantiles
+from steadfit.stats.survey import misfit
+from steadfit.stats.survey.blup import Blup, Sensitivity, blup, prediction_variance, sensitivity
+from steadfit.stats.survey.estimate import Estimate, Support, Values, estimate
+from steadfit.stats.survey.frame import Frame, sum_frame
+from steadfit.stats.survey.informative import require_uninformative
+from steadfit.stats.survey.methods import Method, Treatment, require_few_outliers, robust_fit_for, treat
+from steadfit.stats.survey.remainder import sum_remainder
+from steadfit.stats.survey.survey import Survey
+
+EVERY_DOMAIN = slice(None)
+
+
+@dataclass(frozen=True)
+class PlainPredictor:
+    """A survey's maximum-likelihood fit, and what it predicts. Every robust method starts from it."""
+
+    survey: Survey
+    sample: Sensitivity
+    frame: Frame
+    curved: misfit.AddedTerms  # the second model, whose mean may bend with size
+    walk: float  # see `walk_variance`
+
+    @cached_property
+    def blup(self) -> Blup:
+        """Of the whole population."""
+        return self.blup_of(EVERY_DOMAIN)
+
+    @cached_property
+    def errors(self) -> "Errors":
+        """Of the whole population's BLUP."""
+        return errors_of(self, self.blup, EVERY_DOMAIN)
+
+    @cached_property
+    def extrapolation(self) -> Floats:
+        """(d,): the variance that each domain's units beyond the sample's range add."""
+        beyond = self.frame.beyond
+        return misfit.extrapolation_variance(beyond, self.walk, beyond.domains, len(self.survey.observed))
+
+    @cached_property
+    def effect(self) -> Floats:
+        """(n,): z, how far each sampled unit's mean moves with its domain's effect."""
+        return self.frame.shapes.effect(self.sample.fit.mu, self.sample.slope, 1 / self.survey.model.weights)
+
+    def blup_of(self, domains: slice) -> Blup:
+        """The BLUP of these domains' unsampled units, with no domain effect."""
+        sums = self.frame.domains.of(domains)
+        return blup(self.sample, float(sums.fitted[0]), sums.gradient[0], float(sums.noise[0]))
 
 
 @dataclass(frozen=True)
 class Predictors:
-    """A sample and a method, with their predictions summed by domain."""
+    """The plain predictor and a robust method."""
 
-    sample: Sensitivity
-    remainder: Remainder
+    plain: PlainPredictor
     method: Method
     robust: RobustFit | None
-    robust_remainder: Remainder  # the plain one again, if there is no robust fit
-    observed: Floats  # (d,): the sum of each domain's sampled responses, take-all units included
+    robust_fitted: Floats  # (d,): each domain's predicted sum under that fit, or the plain one if there is none
 
 
 @dataclass(frozen=True)
-class Pair:
-    blup: Estimate[float]
-    total: Estimate[float]
+class Errors:
+    """What the intervals of some totals are made of. Each array has an entry for each total."""
+
+    variance: Floats
+    df: Floats
+    curved_shift: Floats  # the second model's BLUP less the first's
+    curved_variance: Floats
+    curved_df: Floats
+    extrapolation: Floats  # a variance
+
+
+@dataclass(frozen=True)
+class Pair(Generic[Values]):
+    blup: Estimate[Values]
+    total: Estimate[Values]
 
 
 @dataclass(frozen=True)
 class Overall:
-    estimates: Pair
+    estimates: Pair[float]
     plain: Blup
     treatment: Treatment
-    bounded: bool  # the robust total was impossible, and was moved to its bound
+    bounded: bool  # a total was impossible, and was moved to its bound
 
 
 def fit_plain(model: Model, start: Floats | None = None) -> GlmFit:
+    """The maximum-likelihood fit, or a refusal if it does not converge."""
     fit = fit_glm(model, start)
     _require_convergence(fit.convergence, "fit", "Simplify the formula, or use the family's default link.")
     return fit
 
 
-def fit_for(method: Method, fit: GlmFit) -> RobustFit | None:
-    robust = robust_fit_for(method, fit)
-    if robust is not None:
-        _require_convergence(robust.convergence, "robust fit", "Raise `c`, or use the method `minmax`.")
-    return robust
+def plain_predictor(survey: Survey, fit: GlmFit) -> PlainPredictor:
+    """Predict the unsampled units, from a fit to the sample."""
+    sample = sensitivity(survey, fit)
+    frame = sum_frame(survey, sample)
+    require_possible(fit.model.family, frame.domains.size, frame.domains.fitted, survey.observed)
+    curved = misfit.add_terms(sample, frame.shapes.curvature(fit.eta, fit.mu, sample.slope)[:, np.newaxis])
+    return PlainPredictor(survey, sample, frame, curved, misfit.walk_variance(sample, totals_only=survey.totals_only))
 
 
-def require_possible(family: Family, remainder: Remainder, observed: Floats) -> None:
+def checked_predictor(survey: Survey, fit: GlmFit) -> PlainPredictor:
+    """The same, or a refusal if the sampling is informative and the sample shows that this biases the total."""
+    plain = plain_predictor(survey, fit)
+    require_uninformative(survey, plain.sample, plain.frame, plain.blup)
+    return plain
+
+
+def with_method(plain: PlainPredictor, method: Method) -> Predictors:
+    """Add the robust fit that the method needs, if any."""
+    survey, sums = plain.survey, plain.frame.domains
+    robust = robust_fit_for(method, plain.sample.fit)
+    if robust is None:
+        return Predictors(plain, method, None, sums.fitted)
+    _require_convergence(robust.convergence, "robust fit", "Raise `c`, or use the method `minmax`.")
+    fitted = sum_remainder(survey.model, robust.coefficients, survey.blocks(), len(sums.size)).fitted
+    return Predictors(plain, method, robust, fitted * (sums.size > 0))
+
+
+def require_possible(family: Family, size: Floats, fitted: Floats, observed: Floats) -> None:
     """Subtracting the sample from a frame that does not hold it can leave a sum that no units could have."""
-    low, high = possible_range(family, np.zeros_like(observed), remainder.size)
-    rounding = 1e-9 * (np.abs(observed).sum() + remainder.size)
-    if ((remainder.size > 0) & ((remainder.fitted < low - rounding) | (remainder.fitted > high + rounding))).any():
+    low, high = Support(family.lowest, family.highest).totals(0.0, size)
+    rounding = 1e-9 * (np.abs(observed).sum() + size)
+    if ((size > 0) & ((fitted < low - rounding) | (fitted > high + rounding))).any():
         raise Refusal(
             "totals_contradict_sample",
             f"Taking the sample's predictions out of `population` leaves an impossible {family.name} sum for the "
@@ -69,31 +145,70 @@ def require_possible(family: Family, remainder: Remainder, observed: Floats) -> 
 
 
 def overall_total(predictors: Predictors, level: float) -> Overall:
-    remainder, observed = predictors.remainder.pooled(), predictors.observed.sum(keepdims=True)
-    plain = blup(predictors.sample, remainder, 0)
-    robust_predicted = float(predictors.robust_remainder.fitted.sum()) if remainder.size[0] else 0.0
-    treatment = treat(predictors.method, plain, predictors.robust, robust_predicted)
-    low, high = possible_range(predictors.sample.fit.model.family, observed, remainder.size)
-    bounds = (float(low[0]), float(high[0]))
-    value = float(observed[0]) + plain.predicted
-    total = min(max(value + treatment.shift, bounds[0]), bounds[1])
-    pair = _pair(value, total, plain.variance, plain.df, level, bounds)
-    return Overall(pair, plain, treatment, bounded=total != value + treatment.shift)
+    """The BLUP and the robust total of the whole population."""
+    plain, survey = predictors.plain, predictors.plain.survey
+    treatment = predict(predictors, plain.blup, EVERY_DOMAIN)
+    require_few_outliers(predictors.method, survey.model.y, plain.blup, treatment)
+    observed = survey.observed.sum(keepdims=True)
+    possible = survey.support.totals(observed, plain.frame.domains.size.sum(keepdims=True))
+    unbounded = observed + plain.blup.predicted + np.array([[0.0], [treatment.shift]])
+    value, total = bounded = unbounded.clip(*possible)
+    variance = np.array([robust_variance(plain.sample, plain.blup, treatment)])
+    pair = pair_of(value, total, plain.errors, variance, level, possible)
+    single = (Estimate(*(float(part[0]) for part in vars(each).values())) for each in (pair.blup, pair.total))
+    moved = np.abs(bounded - unbounded) > 1e-12 * np.abs(survey.model.y).sum()
+    return Overall(Pair(*single), plain.blup, treatment, bool(moved.any()))
 
 
-def domain_totals(predictors: Predictors, overall: Overall, level: float) -> list[Pair]:
-    """Each domain is treated by itself; then the gap to the overall robust total is shared out."""
-    remainder = predictors.remainder
-    predicted, shifts, variances, dfs = np.zeros((4, len(remainder.size)))
-    for domain, robust_predicted in enumerate(predictors.robust_remainder.fitted.tolist()):
-        plain = blup(predictors.sample, remainder, domain)
-        predicted[domain], variances[domain], dfs[domain] = plain.predicted, plain.variance, plain.df
-        shifts[domain] = treat(predictors.method, plain, predictors.robust, robust_predicted).shift
-    values = predictors.observed + predicted
-    low, high = possible_range(predictors.sample.fit.model.family, predictors.observed, remainder.size)
-    totals = reconcile(values + shifts, overall.estimates.total.estimate, np.abs(predicted), low, high)
-    rows = np.column_stack([values, totals, variances, dfs, low, high]).tolist()
-    return [_pair(value, total, variance, df, level, (lo, hi)) for value, total, variance, df, lo, hi in rows]
+def predict(predictors: Predictors, plain: Blup, domains: slice) -> Treatment:
+    """How the method treats the BLUP of these domains."""
+    predicted = float(predictors.robust_fitted[domains].sum())
+    return treat(predictors.method, plain, predictors.plain.sample.residuals, predictors.robust, predicted)
+
+
+def errors_of(plain: PlainPredictor, total: Blup, domains: slice) -> Errors:
+    """For the BLUP of one domain, or of all: its variance, the second model's, and that of extrapolation."""
+    sums, curved, first = plain.frame.domains.of(domains), plain.curved, total.variance
+    imbalance = curved.imbalance(sums.curvature, sums.gradient[0])
+    weights = total.extra_weights + curved.directions @ imbalance
+    second = prediction_variance(plain.sample, weights, curved.residuals, curved.leverage, float(sums.noise[0]))
+    if domains == EVERY_DOMAIN:
+        beyond = plain.frame.beyond
+        far = misfit.extrapolation_variance(beyond, plain.walk, np.zeros_like(beyond.domains), 1)[0]
+    else:
+        far = plain.extrapolation[domains][0]
+    if plain.survey.totals_only and plain.frame.beyond.edge < np.inf:
+        # Totals hide giants, but show what the units hold beyond ones like the sample's. That counts as one step out.
+        far = max(far, plain.walk * max(float(sums.fitted[0] - sums.alike[0]), 0.0) ** 2)
+    parts = [first.total, first.df, imbalance @ curved.effects, second.total, second.df, far]
+    return Errors(*np.array(parts)[:, np.newaxis])
+
+
+def robust_variance(sample: Sensitivity, plain: Blup, treatment: Treatment) -> float:
+    """The BLUP's variance with psi(B) B in place of B^2.
+
+    With psi(B)^2 it would be too small, since the threshold itself varies from one sample to the next.
+    """
+    residuals = sample.residuals * np.sqrt(treatment.shares)
+    clipped = prediction_variance(sample, plain.extra_weights, residuals, sample.leverage, 0.0).estimation
+    return min(clipped, plain.variance.estimation) + plain.variance.noise
+
+
+def pair_of(
+    value: Floats, total: Floats, errors: Errors, robust_variance: Floats, level: float, possible: tuple[Floats, Floats]
+) -> Pair[Floats]:
+    """Errors and intervals for BLUPs and their robust totals. The distance between the two counts as bias."""
+    t, curved = t_quantiles(level, errors.df), value + errors.curved_shift
+    curved_margin = t_quantiles(level, errors.curved_df) * np.sqrt(errors.curved_variance)
+
+    def around(centre: Floats, variance: Floats) -> Estimate[Floats]:
+        bias = (centre - value) ** 2
+        # An outlier that was clipped is also a sign of others, so the interval keeps the BLUP's variance.
+        margin = t * np.sqrt(errors.variance + bias)
+        ends = misfit.interval(centre, margin, errors.extrapolation, curved, curved_margin, level)
+        return estimate(centre, variance + bias, ends, possible)
+
+    return Pair(around(value, errors.variance), around(total, robust_variance))
 
 
 def adjusted_values(y: Floats, overall: Overall) -> Floats | None:
@@ -105,12 +220,6 @@ def adjusted_values(y: Floats, overall: Overall) -> Floats | None:
     if cuts is None or overall.bounded or not linear or not weights.all():
         return None
     return y - cuts / weights
-
-
-def _pair(value: float, total: float, variance: float, df: float, level: float, bounds: tuple[float, float]) -> Pair:
-    """The robust total's distance from the BLUP counts as its bias."""
-    mse, multiplier = variance + (total - value) ** 2, t_quantile(level, df)
-    return Pair(estimate(value, variance, multiplier, *bounds), estimate(total, mse, multiplier, *bounds))
 
 
 def _require_convergence(record: Convergence, what: str, remedy: str) -> None:

@@ -1,0 +1,55 @@
+"""A sample and its frame, turned into the arrays that the estimators of totals take."""
+
+import numpy as np
+
+from steadfit.data.design import factor_codes
+from steadfit.data.levels import codes_of, levels_of, require_exact
+from steadfit.data.population.sample import Sample
+from steadfit.data.population.unsampled import Unsampled, blocks_of
+from steadfit.errors import Refusal
+from steadfit.stats.arrays import Integers
+from steadfit.stats.least_squares import Factor
+from steadfit.stats.survey.estimate import support_of
+from steadfit.stats.survey.survey import Survey
+
+
+def survey_of(sample: Sample, unsampled: Unsampled, factor: Factor) -> Survey:
+    """`factor` is that of the sample's fit, which says what it can predict."""
+    domains, responses = unsampled.domains, sample.response.values
+    return Survey(
+        model=sample.model,
+        strata=unsampled.strata[sample.modelled],
+        domains=domains.sample[sample.modelled],
+        clusters=_clusters(sample),
+        observed=np.bincount(domains.sample, responses, len(domains.levels)).astype(np.float64),
+        support=support_of(responses),
+        unsampled=unsampled.by_stratum(),
+        blocks=lambda: (block for _, block in blocks_of(sample, factor, unsampled.parts)),
+        totals_only=unsampled.parts[0].table.field == "population_totals",
+        holds_domains=len(domains.levels) == 1 or _holds_domains(sample, unsampled),
+    )
+
+
+def _clusters(sample: Sample) -> Integers | None:
+    if (name := sample.roles.cluster) is None:
+        return None
+    table = sample.table.select([name]).where(sample.modelled)
+    column = table.column(name)
+    require_exact(column, name, table)
+    if len(levels := levels_of(column)) < 2:
+        raise Refusal("single_level", f"{table.describe(name)} has one value, and `cluster` needs at least two.")
+    return codes_of(column, levels)
+
+
+def _holds_domains(sample: Sample, unsampled: Unsampled) -> bool:
+    """Whether a factor of the formula settles each unit's domain, as the domain does, or strata within it."""
+    domains, n_domains = unsampled.domains.sample[sample.modelled], len(unsampled.domains.levels)
+    table = sample.table.where(sample.modelled)
+    for factor in sample.factors:
+        codes = factor_codes(sample.coding, factor, table)
+        domain_of = np.zeros(int(codes.max()) + 1, domains.dtype)
+        domain_of[codes] = domains
+        if (domain_of[codes] == domains).all():
+            others = sum(np.bincount(part.domains, part.counts, n_domains) for part in unsampled.parts)
+            return not np.any((others > 0) & (np.bincount(domains, minlength=n_domains) == 0))
+    return False

@@ -1,0 +1,51 @@
+"""Take-all units, judged by a model that was fitted without them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steadfit.data.design import build_matrix, offset_of
+from steadfit.data.formula.syntax import column_names
+from steadfit.data.formula.variables import column_of, computable_rows
+from steadfit.data.levels import UNSEEN, codes_of
+from steadfit.data.population.sample import Sample
+from steadfit.data.table import Table, take
+from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.glm.fit import GlmFit
+from steadfit.stats.survey.assumptions import far_from_model
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """The largest gap comes first."""
+
+    rows: Integers  # of the sample
+    fitted: Floats
+
+
+def suspect_take_all(sample: Sample, fit: GlmFit) -> Suspects:
+    """The take-all units that lie far from the model, among those that it can predict."""
+    rows: Integers = np.flatnonzero(~sample.modelled)
+    if not len(rows):
+        return Suspects(rows, np.zeros(0))
+    table = _with_fitted_levels(sample, rows, int(np.flatnonzero(sample.modelled)[fit.mu.argmax()]))
+    for variable in (*sample.formula.variables, *sample.formula.offsets):
+        table = table.where(computable_rows(variable, table))
+    rows, name = table.row_numbers(), sample.roles.variance
+    x = build_matrix(sample.coding, table, sample.model.x.centre)
+    mu = sample.model.link.mean(x.dot(fit.coefficients) + offset_of(sample.formula, table))
+    y = sample.response.values[rows]
+    far = np.flatnonzero(far_from_model(fit, y, mu, 1.0 if name is None else table.numbers(name)))
+    far = far[np.argsort(-np.abs(y - mu)[far], kind="stable")]
+    return Suspects(rows[far], mu[far])
+
+
+def _with_fitted_levels(sample: Sample, rows: Integers, largest: int) -> Table:
+    """These rows, where a level that was not fitted, such as the take-all stratum, becomes that of unit `largest`."""
+    table = sample.table.take(rows)
+    columns = dict(table.columns)
+    for factor in sample.factors:
+        unseen = codes_of(column_of(factor, table), sample.coding.levels[factor.label]) == UNSEEN
+        for name in column_names(factor.expression):
+            columns[name] = take(sample.table.column(name), np.where(unseen, largest, rows))
+    return replace(table, columns=columns)

@@ -1,0 +1,90 @@
+"""The plain and the robust totals of domains, which add up to the overall ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit.stats.arrays import Floats, Integers, matrix_root, row_squares, sum_by
+from steadfit.stats.survey.domain_effects import domain_effects
+from steadfit.stats.survey.estimate import Estimate, reconcile
+from steadfit.stats.survey.totals import Errors, Overall, Pair, Predictors, errors_of, pair_of, predict, robust_variance
+
+
+@dataclass(frozen=True)
+class _Predictions:
+    """Sums over each domain's unsampled units, before they are made to add up."""
+
+    plain: Floats
+    robust: Floats
+    errors: Errors
+    robust_variance: Floats
+
+
+def domain_totals(predictors: Predictors, overall: Overall, level: float) -> Pair[Floats]:
+    """Each domain is predicted by itself; then the gap to each overall total is shared out."""
+    survey, sums = predictors.plain.survey, predictors.plain.frame.domains
+    found = _one_by_one(predictors) if survey.holds_domains else _with_effects(predictors, overall)
+    possible = survey.support.totals(survey.observed, sums.size)
+
+    def adding_up(predicted: Floats, whole: Estimate[float]) -> Floats:
+        shares = np.abs(np.maximum(found.plain, possible[0] - survey.observed))
+        return reconcile(survey.observed + predicted, whole.estimate, shares, *possible)
+
+    blup, total = adding_up(found.plain, overall.estimates.blup), adding_up(found.robust, overall.estimates.total)
+    return pair_of(blup, total, found.errors, found.robust_variance, level, possible)
+
+
+def _one_by_one(predictors: Predictors) -> _Predictions:
+    """The formula holds the domains, so there are no more of them than coefficients. Each is a population."""
+    plain, rows = predictors.plain, []
+    for domain in range(len(plain.survey.observed)):
+        chosen = slice(domain, domain + 1)
+        blup = plain.blup_of(chosen)
+        treatment = predict(predictors, blup, chosen)
+        variance = robust_variance(plain.sample, blup, treatment)
+        errors = vars(errors_of(plain, blup, chosen)).values()
+        rows.append(np.hstack([blup.predicted, blup.predicted + treatment.shift, variance, *errors]))
+    predicted, robust, variances, *errors_by_domain = np.array(rows).T
+    return _Predictions(predicted, robust, Errors(*errors_by_domain), variances)
+
+
+def _with_effects(predictors: Predictors, overall: Overall) -> _Predictions:
+    """The model's prediction plus a shrunken effect. No step takes every unit for every domain."""
+    plain, treatment = predictors.plain, overall.treatment
+    survey, sample, sums = plain.survey, plain.sample, plain.frame.domains
+    x, factor, n_domains = survey.model.x, sample.fit.factor, len(survey.observed)
+    effects = domain_effects(survey, sample, plain.effect, plain.blup.extra_weights)
+    own_weights = effects.weights * sums.effect[survey.domains]
+    loadings, scores = sums.gradient @ factor.root, sample.slope / sample.variances
+
+    # The share of the overall treatment that reaches each domain through the coefficients.
+    robust = predictors.robust_fitted + loadings @ (x.transpose_dot(scores * treatment.added_back) @ factor.root)
+    own_biases = own_weights * treatment.residuals
+    robust += sum_by(survey.domains, own_biases, n_domains)
+    if predictors.method.name == "minmax":
+        robust -= _midranges(own_biases, survey.domains, n_domains)
+
+    # Clusters multiply every domain's variance as they do the whole's.
+    independent = float(plain.blup.extra_weights**2 @ sample.error_variances)
+    whole = plain.blup.variance
+    inflation = whole.estimation / independent if independent > 0 else 1.0
+    middle = inflation * x.gram_in(factor.root, scores**2 * sample.error_variances)
+    estimation = row_squares(loadings @ matrix_root(middle))
+    rest = sums.noise * max(inflation, 1.0) + sums.effect**2 * effects.mse
+    variance = estimation + rest
+    # Welch's rule. The effects' variance is already at an upper limit, so it counts as well known.
+    df = 1 / ((estimation / variance) ** 2 / whole.df + (rest / variance) ** 2 / sample.fit.df_residual)
+    df = np.fmin(df, sample.fit.df_residual)
+    # A mean that bends with size shows in the effects, so the second model has nothing to add.
+    errors = Errors(variance, df, np.zeros(n_domains), variance, df, plain.extrapolation)
+    clipped = robust_variance(sample, plain.blup, treatment) - whole.noise
+    predicted = sums.fitted + sum_by(survey.domains, own_weights * sample.residuals, n_domains)
+    return _Predictions(predicted, robust, errors, estimation * (clipped / (whole.estimation or 1.0)) + rest)
+
+
+def _midranges(values: Floats, groups: Integers, n_groups: int) -> Floats:
+    low, high = np.zeros((2, n_groups))
+    np.minimum.at(low, groups, values)
+    np.maximum.at(high, groups, values)
+    midranges: Floats = (low + high) / 2
+    return midranges
