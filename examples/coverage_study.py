@@ -1,12 +1,8 @@
-"""Efficiency of the min-max total and coverage of 95% intervals, on generated and on real populations.
+"""Efficiency of the min-max total and coverage of 95% intervals, on generated populations.
 
-    uv run python examples/coverage_study.py [URL]
-
-The real populations are read from R's `sampling` package, so this needs R with `sampling` and `jsonlite`.
+uv run python examples/coverage_study.py [URL]
 """
 
-import json
-import subprocess
 from collections.abc import Iterator
 from typing import Any
 
@@ -37,21 +33,6 @@ def generated() -> Iterator[Scenario]:
         yield name, model | {"population": {"x": x, "y": y}, "sample_size": 100}
 
 
-def real() -> Iterator[Scenario]:
-    for name, dataset, y, x, n in (
-        ("Swiss municipalities", "swissmunicipalities", "Airind", "POPTOT", 100),
-        ("Belgian municipalities", "belgianmunicipalities", "TaxableIncome", "Tot04", 60),
-        ("MU284", "MU284", "REV84", "P75", 60),
-        ("MU284", "MU284", "RMT85", "P85", 60),
-    ):
-        script = f'data({dataset}, package = "sampling"); cat(jsonlite::toJSON(as.list({dataset}[c("{y}", "{x}")])))'
-        population = json.loads(subprocess.run(["Rscript", "-e", script], check=True, capture_output=True).stdout)
-        request = {"population": population, "formula": f"{y} ~ 0 + {x}", "variance": x, "sample_size": n}
-        yield f"{name}, {y} on {x}", request
-    population["stratum"] = np.where(np.array(population[x]) > 200, "giant", "other")
-    yield "The same, its 3 giants take-all", request | {"strata": "stratum", "sample_size": {"giant": 3, "other": 57}}
-
-
 def row(name: str, request: dict[str, Any]) -> list[object]:
     reply = post("/simulate", **request, replicates=REPLICATES, seed=1)
     blup, minmax = reply["results"]
@@ -62,4 +43,4 @@ def row(name: str, request: dict[str, Any]) -> list[object]:
 
 if __name__ == "__main__":
     header = ["Population", "n", "Min-max MSE", "Min-max bias", "BLUP coverage", "Min-max coverage"]
-    print_table(header, (row(*scenario) for scenarios in (generated(), real()) for scenario in scenarios))
+    print_table(header, (row(*scenario) for scenario in generated()))

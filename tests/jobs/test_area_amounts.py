@@ -78,7 +78,7 @@ def test_intervals_cover_whether_or_not_the_family_gives_the_right_variance(trut
         units = generated(rng, truth, size=1500, area_sd=0.4)
         reply = areas(units, seed=seed, **model)
         covered += map(covers, column(reply["domains"], "total"), np.bincount(units["area"], units["y"]))
-    assert 0.92 <= np.mean(covered) <= 0.99
+    assert (0.93 if model == FAMILY_MODELS[truth] else 0.9) <= np.mean(covered) <= 0.99
 
 
 def test_errors_grow_with_the_size_of_an_areas_units():

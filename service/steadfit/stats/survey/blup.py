@@ -33,10 +33,6 @@ class Sensitivity:
     error_variances: Floats  # an estimate of each response's variance that trusts the model's only where `exact`
     dispersions: Floats  # (h,): by stratum
 
-    def extra_weights(self, gradient: Floats) -> Floats:
-        """(n,): a, for the predicted sum that has this gradient."""
-        return self.fit.model.x.dot(self.fit.factor.solve(gradient)) * self.slope / self.variances
-
 
 @dataclass(frozen=True)
 class Variance:
@@ -78,9 +74,9 @@ def sensitivity(survey: Survey, fit: GlmFit) -> Sensitivity:
     return Sensitivity(fit, survey.clusters, slope, variances, residuals, hat, exact | eventless, errors, dispersions)
 
 
-def blup(sample: Sensitivity, predicted: float, gradient: Floats, noise: float) -> Blup:
-    """From the unsampled units' sums of mu, of its gradient, and of their variances."""
-    weights = sample.extra_weights(gradient)
+def blup(sample: Sensitivity, predicted: float, direction: Floats, noise: float) -> Blup:
+    """From the unsampled units' sum of mu, J^-1 times its gradient, and the sum of their variances."""
+    weights = sample.fit.model.x.dot(direction) * sample.slope / sample.variances
     variance = prediction_variance(sample, weights, sample.residuals, sample.leverage, noise)
     return Blup(predicted, weights, weights * sample.residuals, variance)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.stats.arrays import Floats, Integers, matrix_root, row_squares, sum_by
+from steadfit.stats.survey.blup import blup
 from steadfit.stats.survey.domain_effects import domain_effects
 from steadfit.stats.survey.estimate import Estimate, reconcile
 from steadfit.stats.survey.totals import Errors, Overall, Pair, Predictors, errors_of, pair_of, predict, robust_variance
@@ -30,20 +31,20 @@ def domain_totals(predictors: Predictors, overall: Overall, level: float) -> Pai
         shares = np.abs(np.maximum(found.plain, possible[0] - survey.observed))
         return reconcile(survey.observed + predicted, whole.estimate, shares, *possible)
 
-    blup, total = adding_up(found.plain, overall.estimates.blup), adding_up(found.robust, overall.estimates.total)
-    return pair_of(blup, total, found.errors, found.robust_variance, level, possible)
+    plain, robust = adding_up(found.plain, overall.estimates.blup), adding_up(found.robust, overall.estimates.total)
+    return pair_of(plain, robust, found.errors, found.robust_variance, level, possible)
 
 
 def _one_by_one(predictors: Predictors) -> _Predictions:
     """The formula holds the domains, so there are no more of them than coefficients. Each is a population."""
     plain, rows = predictors.plain, []
-    for domain in range(len(plain.survey.observed)):
-        chosen = slice(domain, domain + 1)
-        blup = plain.blup_of(chosen)
-        treatment = predict(predictors, blup, chosen)
-        variance = robust_variance(plain.sample, blup, treatment)
-        errors = vars(errors_of(plain, blup, chosen)).values()
-        rows.append(np.hstack([blup.predicted, blup.predicted + treatment.shift, variance, *errors]))
+    sums = plain.frame.domains
+    for domain, direction in enumerate(plain.sample.fit.factor.solve(sums.gradient.T).T):
+        chosen, own = slice(domain, domain + 1), blup(plain.sample, sums.fitted[domain], direction, sums.noise[domain])
+        treatment = predict(predictors, own, chosen)
+        variance = robust_variance(plain.sample, own, treatment)
+        errors = vars(errors_of(plain, own, chosen)).values()
+        rows.append(np.hstack([own.predicted, own.predicted + treatment.shift, variance, *errors]))
     predicted, robust, variances, *errors_by_domain = np.array(rows).T
     return _Predictions(predicted, robust, Errors(*errors_by_domain), variances)
 
@@ -73,8 +74,8 @@ def _with_effects(predictors: Predictors, overall: Overall) -> _Predictions:
     rest = sums.noise * max(inflation, 1.0) + sums.effect**2 * effects.mse
     variance = estimation + rest
     # Welch's rule. The effects' variance is already at an upper limit, so it counts as well known.
-    df = 1 / ((estimation / variance) ** 2 / whole.df + (rest / variance) ** 2 / sample.fit.df_residual)
-    df = np.fmin(df, sample.fit.df_residual)
+    most_df = max(sample.fit.df_residual, 1)
+    df = np.fmin(1 / ((estimation / variance) ** 2 / whole.df + (rest / variance) ** 2 / most_df), most_df)
     # A mean that bends with size shows in the effects, so the second model has nothing to add.
     errors = Errors(variance, df, np.zeros(n_domains), variance, df, plain.extrapolation)
     clipped = robust_variance(sample, plain.blup, treatment) - whole.noise

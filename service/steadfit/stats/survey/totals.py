@@ -38,7 +38,8 @@ class PlainPredictor:
     @cached_property
     def blup(self) -> Blup:
         """Of the whole population."""
-        return self.blup_of(EVERY_DOMAIN)
+        sums = self.frame.domains.of(EVERY_DOMAIN)
+        return blup(self.sample, sums.fitted[0], self.sample.fit.factor.solve(sums.gradient[0]), sums.noise[0])
 
     @cached_property
     def errors(self) -> "Errors":
@@ -55,11 +56,6 @@ class PlainPredictor:
     def effect(self) -> Floats:
         """(n,): z, how far each sampled unit's mean moves with its domain's effect."""
         return self.frame.shapes.effect(self.sample.fit.mu, self.sample.slope, 1 / self.survey.model.weights)
-
-    def blup_of(self, domains: slice) -> Blup:
-        """The BLUP of these domains' unsampled units, with no domain effect."""
-        sums = self.frame.domains.of(domains)
-        return blup(self.sample, float(sums.fitted[0]), sums.gradient[0], float(sums.noise[0]))
 
 
 @dataclass(frozen=True)
