@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from benchmarks.agreement import RELATIVE_TOLERANCE, require_same
@@ -15,9 +14,8 @@ from benchmarks.data import Columns
 from benchmarks.peers.r import R
 from benchmarks.timing import Result, Timing, median_seconds, time_in_turns, timed
 from steadfit.data.table import Numbers, Table, Text
-from steadfit.jobs.dispatch import JOBS
-from steadfit.jobs.plan import Plan
-from steadfit_schemas.operations import OPERATIONS
+from steadfit.operations import OPERATIONS
+from steadfit.run import run as run_request
 
 # A peer slower than this is timed once: the noise is small beside it, and the whole run stays in minutes.
 SLOW_SECONDS = 4.0
@@ -59,7 +57,9 @@ def run(contest: Contest, bench: Bench) -> Result:
     }
     fastest = min(timings, key=lambda name: timings[name].ratio)
     operation = OPERATIONS[contest.operation]
-    with posting(bench.port, operation.path, as_form(contest.fields, operation.table_fields, "arrow")) as post:
+    with posting(
+        bench.port, operation.path, as_form(contest.fields, operation.request.table_fields(), "arrow")
+    ) as post:
         over_http = median_seconds(post, 3)
     others = ", ".join(name for name in timings if name != fastest)
     peer_name = f"{fastest} (ahead of {others})" if others else fastest
@@ -68,15 +68,9 @@ def run(contest: Contest, bench: Bench) -> Result:
 
 def job(operation: str, **fields: Any) -> Callable[[], Any]:
     """A function that runs the job, all its chunks included, in this process and returns its response."""
-    tables = {name: as_table(name, fields[name]) for name in OPERATIONS[operation].table_fields & fields.keys()}
-    request = OPERATIONS[operation].request.model_validate(fields | tables)
-
-    @np.errstate(all="ignore")
-    def run_job() -> Any:
-        result = JOBS[operation](request)
-        return result.combine([*map(result.run_chunk, range(result.n_chunks))]) if isinstance(result, Plan) else result
-
-    return run_job
+    schema = OPERATIONS[operation].request
+    request = schema(**fields | {name: as_table(name, fields[name]) for name in fields.keys() & schema.table_fields()})
+    return lambda: run_request(request).response
 
 
 def estimates_and_errors(reply: Any) -> list[float]:

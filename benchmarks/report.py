@@ -7,9 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
-from loky import cpu_count
-
 from benchmarks.timing import Result
+from steadfit.settings import cpu_count
 
 PACKAGES = ("numpy", "statsmodels", "pandas", "pyfixest", "glum", "fastapi")
 HEADER = (

@@ -19,8 +19,8 @@ from benchmarks.bodies import as_json
 from benchmarks.client import HOST
 from benchmarks.data import linear_table
 from benchmarks.servers import steadfit_server
-from steadfit_schemas import examples
-from steadfit_schemas.operations import OPERATIONS
+from steadfit import examples
+from steadfit.operations import OPERATIONS
 
 CLIENTS = 8
 SECONDS_BETWEEN_KILLS = 5.0

@@ -13,3 +13,10 @@ def server():
     """One server with default limits, for tests that leave it as they found it."""
     with serving(workers=2) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def mounted():
+    """A caller's own app, with the service at /stats and at /proxied."""
+    with serving(command=("uvicorn", "tests.mounting:app", "--log-level=warning"), prefix="/stats") as running:
+        yield running

@@ -16,10 +16,10 @@ import psutil
 
 from steadfit.errors import Refusal
 from steadfit.limits import Limits
+from steadfit.operations import OPERATIONS
 from steadfit.workers.execute import execute
 from steadfit.workers.interface import Outcome, Task
 from steadfit.workers.job import run_job
-from steadfit_schemas.operations import OPERATIONS
 
 ROOT = Path(__file__).parent.parent
 OPERATION_AT = {operation.path: operation.id for operation in OPERATIONS.values()}
@@ -37,15 +37,11 @@ class InProcess:
         return execute(task, memoryview(b"".join(payload)))
 
 
-async def ignore(done, total):
-    pass
-
-
 def run(path, body, limits=None, **headers):
     """The outcome of a raw body. `headers` may give its `content_type` and `content_encoding`."""
     try:
         return Outcome(
-            asyncio.run(run_job(InProcess(), Task(OPERATION_AT[path], limits or Limits(), **headers), [body], ignore))
+            asyncio.run(run_job(InProcess(), Task(OPERATION_AT[path], limits or Limits(), **headers), [body]))
         )
     except Refusal as refusal:
         return Outcome(refusal=refusal)
@@ -90,20 +86,20 @@ class Server:
 
 
 @contextmanager
-def serving(stderr=None, **settings):
-    """A real `steadfit serve` on a free loopback port, once it is ready."""
+def serving(stderr=None, command=("steadfit", "serve"), prefix="", **settings):
+    """A real server on a free loopback port, once it is ready."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     environment = os.environ | {f"STEADFIT_{name.upper()}": str(value) for name, value in settings.items()}
-    command = [Path(sys.executable).with_name("steadfit"), "serve", "--port", str(port)]
+    command = [Path(sys.executable).with_name(command[0]), *command[1:], "--port", str(port)]
     with (
-        subprocess.Popen(command, env=environment, stderr=stderr) as process,
+        subprocess.Popen(command, cwd=ROOT, env=environment, stderr=stderr) as process,
         httpx.Client(base_url=url, timeout=120, trust_env=False) as client,
     ):
         try:
-            wait_until(lambda: client.get("/ready").status_code == 200, seconds=180)
+            wait_until(lambda: client.get(f"{prefix}/ready").status_code == 200, seconds=180)
             yield Server(process, client, url)
         finally:
             process.terminate()

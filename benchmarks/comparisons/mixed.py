@@ -10,9 +10,10 @@ from benchmarks.data import areas
 from benchmarks.timing import Result, time_in_turns
 from steadfit.data.levels import codes_of, levels_of
 from steadfit.data.population.sample import Roles, read_sample
+from steadfit.limits import Limits
 from steadfit.stats.glm.families import GAUSSIAN
 from steadfit.stats.glm.links import LINKS
-from steadfit.stats.least_squares import factorise
+from steadfit.stats.least_squares import decompose
 from steadfit.stats.mixed.areas import area_order, by_area
 from steadfit.stats.mixed.nested_error import design_of, fit_nested_error
 
@@ -52,8 +53,8 @@ def _fit_alone(bench: Bench) -> Result:
     table = as_table("sample", columns)
 
     def ours() -> list[float]:
-        model = read_sample(table, FORMULA, Roles(domain="area"), GAUSSIAN, LINKS["identity"]).model
-        levels, root = levels_of(table.column("area")), factorise(model.x).root
+        model = read_sample(table, FORMULA, Roles(domain="area"), GAUSSIAN, LINKS["identity"], Limits()).model
+        levels, root = levels_of(table.column("area")), decompose(model.x).root
         codes = codes_of(table.column("area"), levels)
         order = area_order(codes, len(levels))
         model = model.take(order)

@@ -1,41 +1,18 @@
 """The base classes of requests and replies, and the field types that they share."""
 
+from enum import Enum, auto
+from functools import cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, WithJsonSchema, model_validator
-from pydantic.json_schema import JsonSchemaValue
-from pydantic_core import CoreSchema, PydanticCustomError
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic_core import PydanticCustomError
 from typing_extensions import TypeAliasType
+
+from steadfit_schemas.tables import TABLE
 
 MAX_NAME_LENGTH = 1000
 MAX_FORMULA_LENGTH = 100_000
 
-# Cells are untyped on purpose: generated clients would otherwise check each of millions of them.
-TABLE_SCHEMAS: dict[str, JsonSchemaValue] = {
-    "Columns": {
-        "type": "object",
-        "description": 'A table by column: {"y": [1, 2], "g": ["a", "b"]}.',
-        "additionalProperties": {"type": "array", "items": {}},
-    },
-    "Row": {"type": "object", "description": 'One record: {"y": 1, "g": "a"}.', "additionalProperties": True},
-    "Table": {
-        "description": "A table, by column or by record. A column holds numbers, text or booleans; null is missing.",
-        "anyOf": [
-            {"$ref": "#/components/schemas/Columns"},
-            {"type": "array", "items": {"$ref": "#/components/schemas/Row"}},
-        ],
-    },
-}
-
-
-class IsTable:
-    """Marks a field whose JSON the service decodes straight into arrays, before this model sees it."""
-
-    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
-        return {"x-table": True}
-
-
-Table = Annotated[Any, IsTable()]
 # `x-column` tells the page to offer the table's columns.
 ColumnName = Annotated[str, Field(max_length=MAX_NAME_LENGTH, json_schema_extra={"x-column": True})]
 FormulaText = Annotated[str, Field(min_length=1, max_length=MAX_FORMULA_LENGTH)]
@@ -45,15 +22,11 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Label = TypeAliasType("Label", str | int | float)
 
 
-def _array_of(kind: str | list[str]) -> WithJsonSchema:
-    return WithJsonSchema({"type": "array", "items": {"type": kind}})
+class Role(Enum):
+    """Annotates a field that names a column."""
 
-
-# Columns of a reply are NumPy arrays, which the encoder writes without a Python object per cell.
-FloatColumn = Annotated[Any, _array_of(["number", "null"])]
-IntegerColumn = Annotated[Any, _array_of("integer")]
-BooleanColumn = Annotated[Any, _array_of("boolean")]
-LabelColumn = Annotated[Any, _array_of(["string", "number", "null"])]
+    LABEL = auto()  # a file's column is kept as it is written, so that 007 stays apart from 7
+    RESERVED = auto()  # `.` in a formula leaves the column out
 
 
 class Request(BaseModel):
@@ -68,13 +41,28 @@ class Request(BaseModel):
             return {k: v for k, v in fields.items() if v is not None or k not in cls.model_fields}
         return fields
 
+    @model_serializer(mode="wrap")
+    def _only_given(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        # A default that was sent would count as given, and be refused where it does not apply.
+        return {name: value for name, value in serialize(self).items() if name in self.model_fields_set}
+
     @classmethod
-    def table_fields(cls) -> frozenset[str]:
-        return frozenset(
-            name for name, field in cls.model_fields.items() if any(isinstance(m, IsTable) for m in field.metadata)
-        )
+    def table_fields(cls) -> tuple[str, ...]:
+        """The fields that hold a table."""
+        return _annotated(cls, TABLE)
+
+    @classmethod
+    def role_fields(cls, role: Role) -> tuple[str, ...]:
+        """The fields that name a column with this role."""
+        return _annotated(cls, role)
+
+    @property
+    def reserved(self) -> list[str | None]:
+        """The columns that `.` in a formula leaves out."""
+        return [getattr(self, name) for name in self.role_fields(Role.RESERVED)]
 
     def given(self, *names: str) -> list[str]:
+        """Those of these fields that the caller set."""
         return [name for name in names if name in self.model_fields_set]
 
     def only_if(self, applies: bool, condition: str, *names: str) -> None:
@@ -89,5 +77,11 @@ class Reply(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
+@cache
+def _annotated(model: type[BaseModel], mark: object) -> tuple[str, ...]:
+    return tuple(name for name, field in model.model_fields.items() if any(each is mark for each in field.metadata))
+
+
 def conflict(message: str) -> PydanticCustomError:
+    """The error for options that do not go together. Its message reaches the caller as it is."""
     return PydanticCustomError("conflict", "{message}", {"message": message})

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from steadfit_schemas.base import Reply, Request, Table
+from steadfit_schemas.base import Reply, Request
 from steadfit_schemas.common import Response
+from steadfit_schemas.tables import Table
 
 ColumnKind = Literal["number", "boolean", "text", "unusable"]
 

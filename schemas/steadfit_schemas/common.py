@@ -1,10 +1,11 @@
 """Parts that several features share."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from steadfit_schemas.base import ColumnName, FormulaText, Probability, Reply, Request, Table, conflict
+from steadfit_schemas.base import ColumnName, FormulaText, Probability, Reply, Request, Role, conflict
+from steadfit_schemas.tables import Table
 
 FamilyName = Literal["gaussian", "binomial", "poisson", "gamma"]
 LinkName = Literal["identity", "log", "logit", "probit", "cloglog", "inverse", "sqrt"]
@@ -15,7 +16,7 @@ class RegressionRequest(Request):
     """The observations. Rows that lack a value in a column in use are dropped."""
     formula: FormulaText
     """The model, as in R: `y ~ x + log(z) * g`."""
-    weights: ColumnName | None = None
+    weights: Annotated[ColumnName | None, Role.RESERVED] = None
     """A column of precision weights. A row of weight zero is left out."""
 
 

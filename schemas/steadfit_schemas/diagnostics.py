@@ -4,8 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from steadfit_schemas.base import BooleanColumn, FloatColumn, IntegerColumn, Reply, conflict
+from steadfit_schemas.base import Reply, conflict
 from steadfit_schemas.common import ModelResponse, RegressionRequest
+from steadfit_schemas.tables import BooleanColumn, FloatColumn, IntegerColumn
 
 
 class DiagnosticsRequest(RegressionRequest):

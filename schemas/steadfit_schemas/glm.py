@@ -1,26 +1,18 @@
 """POST /fit/glm"""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from steadfit_schemas.base import ColumnName, Label, Tuning
-from steadfit_schemas.common import (
-    Coefficient,
-    Convergence,
-    FamilyName,
-    LinkName,
-    ModelResponse,
-    RegressionRequest,
-    WithFamily,
-    WithLevel,
-)
+from steadfit_schemas import common
+from steadfit_schemas.base import ColumnName, Label, Role, Tuning
+from steadfit_schemas.common import Coefficient, Convergence, ModelResponse, RegressionRequest, WithFamily, WithLevel
 
 
 class GlmRequest(WithLevel, WithFamily, RegressionRequest):
     """A generalised linear model to fit, by maximum likelihood or robustly."""
 
-    weights: ColumnName | None = None
+    weights: Annotated[ColumnName | None, Role.RESERVED] = None
     """A column of precision weights; for a binomial proportion, its number of trials."""
     robust: bool = False
     """Use Cantoni and Ronchetti's fit, which bounds the influence of each response."""
@@ -61,9 +53,9 @@ class GlmSummary(Convergence):
 class GlmResponse(ModelResponse):
     """A fitted generalised linear model."""
 
-    family: FamilyName
+    family: common.FamilyName
     """The response's distribution."""
-    link: LinkName
+    link: common.LinkName
     """The link that was used."""
     event: Label | bool | None = None
     """For a binomial response, the value whose probability is modelled."""

@@ -4,9 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from steadfit_schemas.base import ColumnName, FloatColumn, FormulaText, Reply, conflict
+from steadfit_schemas.base import ColumnName, FormulaText, Reply, Role, conflict
 from steadfit_schemas.common import Coefficient, ModelResponse, RegressionRequest, WithLevel
 from steadfit_schemas.portable_model import PortableModel
+from steadfit_schemas.tables import FloatColumn
 
 CovarianceKind = Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster"]
 
@@ -16,7 +17,7 @@ class OlsRequest(WithLevel, RegressionRequest):
 
     covariance: CovarianceKind = "classical"
     """The covariance behind every test and interval. The HC kinds allow unequal variances."""
-    cluster: ColumnName | None = None
+    cluster: Annotated[ColumnName | None, Role.LABEL, Role.RESERVED] = None
     """With the `covariance` cluster: a column whose groups may have related errors."""
     anova_type: Annotated[int, Field(ge=1, le=3)] | None = None
     """Adds a table that tests each term after those before it (1), those not containing it (2), or all (3)."""

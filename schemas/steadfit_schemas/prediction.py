@@ -1,21 +1,13 @@
 """POST /predict-interval"""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from steadfit_schemas.base import (
-    BooleanColumn,
-    ColumnName,
-    FloatColumn,
-    FormulaText,
-    IntegerColumn,
-    Reply,
-    Table,
-    conflict,
-)
+from steadfit_schemas.base import ColumnName, FormulaText, Reply, Role, conflict
 from steadfit_schemas.common import ModelResponse, WithLevel
 from steadfit_schemas.portable_model import PortableModel
+from steadfit_schemas.tables import BooleanColumn, FloatColumn, IntegerColumn, Table
 
 
 class PredictRequest(WithLevel):
@@ -25,7 +17,7 @@ class PredictRequest(WithLevel):
     """The observations to fit."""
     formula: FormulaText | None = None
     """The model, as in R."""
-    weights: ColumnName | None = None
+    weights: Annotated[ColumnName | None, Role.RESERVED] = None
     """A column of precision weights."""
     model: PortableModel | None = None
     """What /fit/ols returns with `include` model, in place of the three fields above."""

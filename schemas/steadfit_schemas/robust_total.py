@@ -4,19 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from steadfit_schemas.base import (
-    BooleanColumn,
-    ColumnName,
-    FloatColumn,
-    IntegerColumn,
-    Label,
-    LabelColumn,
-    Reply,
-    Tuning,
-    conflict,
-)
+from steadfit_schemas.base import ColumnName, Label, Reply, Role, Tuning, conflict
 from steadfit_schemas.common import Coefficient, Convergence, ModelResponse, WithFamily
 from steadfit_schemas.survey import Estimate, SurveyRequest
+from steadfit_schemas.tables import BooleanColumn, FloatColumn, IntegerColumn, LabelColumn
 
 TotalMethod = Literal["minmax", "huber", "chambers", "cantoni"]
 
@@ -30,6 +21,7 @@ class WithTotalOptions(WithFamily):
     """Where residuals are clipped, in standard deviations. If absent: 3 for `chambers`, 1.345 for `cantoni`."""
 
     def check_options(self, methods: set[str]) -> None:
+        """Refuse options that these methods would ignore, and methods that lack what they need."""
         self.only_if(self.family == "gaussian", "to the family gaussian", "variance")
         self.only_if("huber" in methods, "to the method huber", "threshold")
         self.only_if(bool(methods & {"chambers", "cantoni"}), "to the methods chambers and cantoni", "c")
@@ -44,9 +36,9 @@ class RobustTotalRequest(WithTotalOptions, SurveyRequest):
 
     method: TotalMethod = "minmax"
     """How influential units are treated."""
-    domain: ColumnName | None = None
+    domain: Annotated[ColumnName | None, Role.LABEL] = None
     """A column that splits the population into domains, each of which gets a total."""
-    cluster: ColumnName | None = None
+    cluster: Annotated[ColumnName | None, Role.LABEL, Role.RESERVED] = None
     """A column of the sample: the groups, such as schools or districts, in which units were drawn together."""
     include: list[Literal["nonsampled_units"]] = Field(default_factory=list)
     """Optional, bulky parts of the reply."""

@@ -36,10 +36,12 @@ class SelectRequest(WithLevel, RegressionRequest):
 
     @property
     def entry_threshold(self) -> float:
+        """`p_enter`, or the method's default."""
         return self.p_enter or (0.5 if self.method == "forward" else 0.15)
 
     @property
     def removal_threshold(self) -> float:
+        """`p_remove`, or the method's default."""
         return self.p_remove or (0.1 if self.method == "backward" else 0.15)
 
     @model_validator(mode="after")

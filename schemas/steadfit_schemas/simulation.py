@@ -4,9 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from steadfit_schemas.base import ColumnName, FormulaText, Reply, Seed, Table, conflict
+from steadfit_schemas.base import ColumnName, FormulaText, Reply, Role, Seed, conflict
 from steadfit_schemas.common import ModelResponse, WithLevel
 from steadfit_schemas.robust_total import WithTotalOptions
+from steadfit_schemas.tables import Table
 
 SimulatedMethod = Literal["blup", "minmax", "huber", "chambers", "cantoni"]
 
@@ -20,7 +21,7 @@ class SimulateRequest(WithLevel, WithTotalOptions):
     """The model that each sample is fitted with."""
     sample_size: PositiveInt | dict[str, PositiveInt]
     """The units to draw without replacement. With `strata`, a size for each: {"small": 40, "large": 10}."""
-    strata: ColumnName | None = None
+    strata: Annotated[ColumnName | None, Role.LABEL] = None
     """A column that splits the population for sampling. A stratum that is drawn whole is take-all."""
     replicates: Annotated[int, Field(ge=2)] = 1000
     """The number of samples."""

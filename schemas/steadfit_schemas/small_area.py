@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from steadfit_schemas.base import ColumnName, Label, Reply, Seed, conflict
+from steadfit_schemas.base import ColumnName, Label, Reply, Role, Seed, conflict
 from steadfit_schemas.common import Coefficient, Convergence, ModelResponse
 from steadfit_schemas.survey import Estimate, SurveyRequest
 
@@ -15,7 +15,7 @@ AREA_LINKS = {"gaussian": "identity", "binomial": "logit", "poisson": "log", "ga
 class SmallAreaRequest(SurveyRequest):
     """Totals of many small domains, under a model with a random intercept for each."""
 
-    domain: ColumnName
+    domain: Annotated[ColumnName, Role.LABEL, Role.RESERVED]
     """The column that splits the population into areas."""
     variance: ColumnName | None = None
     """A column to which a Gaussian model's unit variance is proportional, such as the unit's size."""

@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from steadfit_schemas.base import FloatColumn, FormulaText, Reply
+from steadfit_schemas.base import FormulaText, Reply
 from steadfit_schemas.common import ModelResponse, RegressionRequest, WithLevel
+from steadfit_schemas.tables import FloatColumn
 
 MAX_POINTS = 1_000_000
 

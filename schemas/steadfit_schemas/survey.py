@@ -1,11 +1,12 @@
 """What the routes for finite populations share."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from steadfit_schemas.base import ColumnName, FormulaText, Reply, Table, conflict
+from steadfit_schemas.base import ColumnName, FormulaText, Reply, Role, conflict
 from steadfit_schemas.common import WithFamily, WithLevel
+from steadfit_schemas.tables import Table
 
 FRAME_FIELDS = ("population", "nonsampled", "population_totals")
 
@@ -21,11 +22,11 @@ class SurveyRequest(WithLevel, WithFamily):
     """Only the units outside the sample."""
     population_totals: Table = None
     """One row per cell of the whole population: its levels, its `count`, and each numeric column's total."""
-    count: ColumnName | None = None
+    count: Annotated[ColumnName | None, Role.RESERVED] = None
     """A column of the frame that gives the number of units in each row."""
-    id: ColumnName | None = None
+    id: Annotated[ColumnName | None, Role.LABEL, Role.RESERVED] = None
     """A column that identifies units."""
-    take_all: ColumnName | None = None
+    take_all: Annotated[ColumnName | None, Role.RESERVED] = None
     """A boolean column of the sample: units that count for themselves alone, and stay out of the fit."""
 
     @property

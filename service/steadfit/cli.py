@@ -1,40 +1,59 @@
-"""The `steadfit` command."""
+"""The command's arguments, and its subcommands. Each loads its own libraries, so that the others start fast."""
 
 import argparse
 import json
 from importlib.metadata import version
 from importlib.util import find_spec
+from typing import get_args
 
-import uvicorn
 from pydantic import ValidationError
 
-from steadfit.api.app import create_app
-from steadfit.api.openapi import openapi_document
 from steadfit.logs import configure_logging
+from steadfit.operations import OPERATIONS
+from steadfit.reports.formats import Format
 from steadfit.settings import Settings
 
+ROUTES = {operation.path.lstrip("/"): operation for operation in OPERATIONS.values()}
 
-def main() -> None:
+
+def main() -> int:
+    """Run the subcommand, and return the exit status."""
     parser = _parser()
     options = vars(parser.parse_args())
-    if options.pop("command") == "openapi":
-        print(json.dumps(openapi_document(), indent=2))
-        return
+    command = options.pop("command")
     try:
-        settings = Settings(**options)
+        settings = Settings(**options if command == "serve" else {})
     except ValidationError as error:
         parser.error("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()))
+    if command == "run":
+        from steadfit.offline import run_offline
+
+        return run_offline(ROUTES[options.pop("route")], settings.job_limits(), **options)
     if settings.dask_scheduler is not None and find_spec("distributed") is None:
         parser.error("a Dask scheduler needs the extra `dask`: install steadfit[dask]")
-    configure_logging(settings.log_level)
-    uvicorn.run(create_app(settings), host=settings.host, port=settings.port, access_log=False, log_config=None)
+    import uvicorn
+
+    from steadfit.api.app import create_app
+
+    if command == "openapi":
+        print(json.dumps(create_app(settings).openapi(), indent=2))
+    else:
+        configure_logging(settings.log_level)
+        uvicorn.run(create_app(settings), host=settings.host, port=settings.port, access_log=False, log_config=None)
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="steadfit", description="Regression and robust survey totals over HTTP.")
+    parser = argparse.ArgumentParser(prog="steadfit", description="Regression and robust survey totals.")
     parser.add_argument("--version", action="version", version=version("steadfit"))
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("openapi", help="print the OpenAPI document")
+    run = commands.add_parser("run", help="answer one request, with no server")
+    run.add_argument("route", choices=ROUTES, type=lambda route: route.lstrip("/"))
+    run.add_argument("body", nargs="?", help="a JSON file with the request's fields, or - for standard input")
+    hint = "one more field, as in curl: -F data=@rents.csv -F 'formula=rent ~ area'. It overrides the JSON file's"
+    run.add_argument("-F", "--field", dest="fields", action="append", default=[], metavar="NAME=VALUE", help=hint)
+    run.add_argument("--format", choices=get_args(Format), default="json")
     serve = commands.add_parser(
         "serve",
         help="start the service",

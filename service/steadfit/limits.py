@@ -1,9 +1,8 @@
 """The limits that hold inside a job. The server sends them with each task."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
+
+from steadfit.errors import Refusal
 
 
 @dataclass(frozen=True)
@@ -15,19 +14,10 @@ class Limits:
     max_design_cells: int = 600_000_000
     max_replicates: int = 100_000
 
-
-_current = ContextVar("limits", default=Limits())  # noqa: B039 - frozen
-
-
-def limits() -> Limits:
-    """The limits of the running job."""
-    return _current.get()
+    def require_replicates(self, replicates: int) -> None:
+        """Refuse a simulation or a bootstrap that is too long."""
+        if replicates > self.max_replicates:
+            raise Refusal("too_many_replicates", f"`replicates` is over the limit of {self.max_replicates}.", 413)
 
 
-@contextmanager
-def limited_by(chosen: Limits) -> Iterator[None]:
-    token = _current.set(chosen)
-    try:
-        yield
-    finally:
-        _current.reset(token)
+DEFAULT_LIMITS = Limits()

@@ -9,6 +9,7 @@ import orjson
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
+        """One line of JSON."""
         entry = {
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
@@ -22,6 +23,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def configure_logging(level: str = "warning") -> None:
+    """Send every log of this process to standard error."""
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # never shown, so not looked up
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())

@@ -1,13 +1,29 @@
 """The server's settings. Each is a `STEADFIT_*` variable and a flag of `steadfit serve`."""
 
+import math
+import os
+from contextlib import suppress
 from dataclasses import fields
+from pathlib import Path
 from typing import Literal
 
-from loky import cpu_count
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from steadfit.limits import Limits
+
+# A quota and its period, under versions 2 and 1 of Linux's control groups.
+QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+
+
+def cpu_count(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The CPUs that this process may run on, or as many as its container's quota pays for."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for names in QUOTA_FILES:
+        with suppress(OSError, ValueError):  # no such file, or the word "max"
+            quota, period = map(int, " ".join((cgroup / name).read_text() for name in names).split())
+            return min(count, math.ceil(quota / period)) if quota > 0 else count
+    return count
 
 
 class Settings(BaseSettings):
@@ -19,7 +35,7 @@ class Settings(BaseSettings):
     """The address to listen on."""
     port: int = Field(default=8000, ge=0, le=65535)
     """The port to listen on."""
-    workers: PositiveInt = Field(default_factory=cpu_count)
+    workers: PositiveInt = Field(default_factory=lambda: cpu_count())
     """The number of worker processes; by default, the CPUs that the container's quota allows."""
     timeout_seconds: PositiveFloat = Limits.timeout_seconds
     """The deadline of a request, its wait for a worker included."""
@@ -46,4 +62,5 @@ class Settings(BaseSettings):
     """At info, each request but probes and metrics gets a line; at debug, those too."""
 
     def job_limits(self) -> Limits:
+        """The settings that a worker needs."""
         return Limits(**{field.name: getattr(self, field.name) for field in fields(Limits)})

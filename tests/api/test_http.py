@@ -1,6 +1,6 @@
 import pytest
 
-from steadfit_schemas import examples
+from steadfit import examples
 from tests.support import ROOT, call, encode, events
 from tests.surveys import population
 

@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 import pytest
 
-from steadfit_schemas import examples
+from steadfit import examples
 from tests.support import encode, serving
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps a worker's address space")

@@ -3,10 +3,11 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from steadfit.api.openapi import openapi_document
+from steadfit.api.app import create_app
+from steadfit.settings import Settings
 from tests.support import OPERATION_AT, ROOT
 
-DOCUMENT = openapi_document()
+DOCUMENT = create_app(Settings()).openapi()
 
 
 def validate(value, schema):

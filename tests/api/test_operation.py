@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from steadfit_schemas import examples
+from steadfit import examples
 from tests.support import encode, serving, wait_until
 
 KEY = "a key for tests"

@@ -9,7 +9,7 @@ from selenium.webdriver import Chrome
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from steadfit_schemas.operations import OPERATIONS
+from steadfit.operations import OPERATIONS
 from tests.programs import program
 from tests.support import serving
 
@@ -22,8 +22,8 @@ MARKUP = "<img src=x> it's $HOME;"
 class Page:
     browser: Chrome
 
-    def open(self, server):
-        self.browser.get(server.url)
+    def open(self, server, prefix=""):
+        self.browser.get(server.url + prefix)
         self.find("#field-formula")
         return self
 
@@ -72,6 +72,15 @@ def keyed():
 @pytest.fixture
 def page(browser, server):
     return Page(browser).open(server)
+
+
+@pytest.mark.parametrize("prefix", ["/stats", "/proxied/"])
+def test_the_page_and_its_command_work_under_a_prefix(browser, mounted, tmp_path, prefix):
+    page = Page(browser).open(mounted, prefix)
+    page.use_example("/fit/ols")
+    page.run()
+    assert "Coefficients" in page.report()
+    assert page.run_command(tmp_path) == page.report()
 
 
 @pytest.mark.parametrize("path", ANALYSES)

@@ -10,8 +10,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from steadfit_schemas.examples import FLATS, OLS, PREDICT
-from steadfit_schemas.operations import OPERATIONS
+from steadfit.examples import FLATS, OLS, PREDICT
+from steadfit.operations import OPERATIONS
 from tests.support import ROOT
 
 
@@ -54,7 +54,7 @@ def upload(table):
 def test_each_operation_takes_json_and_files(server, client, models, operation):
     expected = server.client.post(operation.path, json=operation.example).json()
     request = getattr(models, operation.request.__name__).from_dict(operation.example)
-    files = {name: csv(table) for name, table in operation.example.items() if name in operation.table_fields}
+    files = {name: csv(table) for name, table in operation.example.items() if name in operation.request.table_fields()}
     form = getattr(models, operation.request.__name__.replace("Request", "Form")).from_dict(operation.example | files)
     for body in (request, form):
         reply = endpoint(operation.id).sync(client=client, body=body)

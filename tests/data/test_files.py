@@ -16,16 +16,16 @@ import xlsxwriter
 from steadfit.data.readers.files import read_file
 from steadfit.data.table import Text, Unusable
 from steadfit.errors import Refusal
-from steadfit.limits import Limits, limited_by
+from steadfit.limits import Limits
 
 CLEAN = {"y": [1.5, 2.25, None], "n": [3, 4, 5], "zone": ["Île", "NA", "Süd"]}
 PLAIN = "y,n,zone\n1.5,3,Île\n2.25,4,NA\nNA,5,Süd\n"
 FRENCH = "y;n;zone\n1,5;3;Île\n2,25;4;NA\n;5;Süd\n"
 
 
-def read(data, labels=()):
+def read(data, labels=(), **limits):
     """Each column as a list, or as the reason why it cannot be used."""
-    table = read_file("data", data.encode() if isinstance(data, str) else data, labels)
+    table = read_file("data", data.encode() if isinstance(data, str) else data, labels, Limits(**limits))
     return {name: cells(column) for name, column in table.columns.items()}
 
 
@@ -38,8 +38,8 @@ def cells(column):
 
 
 def refusal(data, **limits):
-    with limited_by(Limits(**limits)), pytest.raises(Refusal) as caught:
-        read(data)
+    with pytest.raises(Refusal) as caught:
+        read(data, **limits)
     return caught.value
 
 
@@ -219,7 +219,7 @@ def test_an_absent_column_names_its_likeness_and_the_sheet():
         book.add_worksheet("Notes").write("A1", "RENT")
         book.add_worksheet("Flats").write_column("A1", ["rent", 900])
     with pytest.raises(Refusal, match=r"Did you mean .*RENT.* Only the sheet .*Notes"):
-        read_file("data", file.getvalue()).column("rent")
+        read_file("data", file.getvalue(), (), Limits()).column("rent")
 
 
 def write_stream(table, file):
@@ -250,8 +250,7 @@ def test_typed_columns(write):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_cell_limit(kind):
     data = FORMATS[kind](pl.DataFrame({"x": range(50), "y": range(50)}))
-    with limited_by(Limits(max_table_cells=100)):
-        assert len(read(data)["x"]) == 50
+    assert len(read(data, max_table_cells=100)["x"]) == 50
     fault = refusal(data, max_table_cells=99)
     assert (fault.status, fault.code) == (413, "table_too_large")
 

@@ -9,6 +9,7 @@ from steadfit.data.readers.json_tables import read_document
 from steadfit.data.readers.outline import MAX_DEPTH, SLICE_BYTES
 from steadfit.data.table import Text, Unusable
 from steadfit.errors import Refusal
+from steadfit.limits import Limits
 from tests.support import call, refused, run
 
 texts = st.text('a"\\[]{},é\n', max_size=4)
@@ -29,7 +30,7 @@ separators = st.sampled_from([",", " " * SLICE_BYTES + ","])
 
 
 def read_table(value, separator=","):
-    return read_document(json.dumps({"data": value}, separators=(separator, ":")).encode(), ["data"])["data"]
+    return read_document(json.dumps({"data": value}, separators=(separator, ":")).encode(), ["data"], Limits())["data"]
 
 
 def cells(column):
@@ -40,7 +41,7 @@ def cells(column):
 
 def ours(text):
     try:
-        return read_document(text.encode(), [])
+        return read_document(text.encode(), [], Limits())
     except Refusal:
         return None
 

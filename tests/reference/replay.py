@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from steadfit_schemas.operations import OPERATIONS
+from steadfit.operations import OPERATIONS
 from tests.support import OPERATION_AT, call
 
 
@@ -20,7 +20,7 @@ def cases(file, path=None):
     chosen = []
     for name, case in reference["cases"].items():
         if path in (None, case["path"]):
-            fields = case["request"].keys() & OPERATIONS[OPERATION_AT[case["path"]]].table_fields
+            fields = case["request"].keys() & OPERATIONS[OPERATION_AT[case["path"]]].request.table_fields()
             tables = {field: reference["tables"][case["request"][field]] for field in fields}
             chosen.append(pytest.param(case | {"request": case["request"] | tables}, id=name))
     assert chosen, f"{file} has no case for {path}"

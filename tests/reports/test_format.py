@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from steadfit_schemas import examples
+from steadfit import examples
 from tests.support import ROOT
 
 
@@ -50,7 +50,7 @@ def test_a_stream_ends_in_the_whole_report(server):
 def test_only_a_page_loads_matplotlib_and_it_needs_no_home():
     script = """
 import sys
-from steadfit_schemas.examples import PREDICT
+from steadfit.examples import PREDICT
 from tests.reports.reading import report
 for format in ("json", "text", "html"):
     print("<img" in report("/predict-interval", format, **PREDICT), "matplotlib" in sys.modules)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from steadfit.reports.columns import counts, estimates, labels, largest
-from steadfit.reports.sections import Report, Table
+from steadfit.reports.sections import Report, ReportTable
 from steadfit.reports.text import as_text
 from steadfit.reports.thinning import one_per_cell, outline
 from steadfit.reports.wording import number, p_value
@@ -29,7 +29,7 @@ def test_a_precise_estimate_keeps_the_digits_that_its_error_supports():
 
 
 def test_wide_characters_keep_columns_aligned():
-    table = Table("T", [labels("City", ["東京", "Ely"]), counts("n", [1, 1000])])
+    table = ReportTable("T", [labels("City", ["東京", "Ely"]), counts("n", [1, 1000])])
     assert as_text(Report("R", "", [], [table])).splitlines()[-2:] == ["東京      1", "Ely   1,000"]
 
 

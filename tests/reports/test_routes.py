@@ -6,9 +6,8 @@ import numpy as np
 import orjson
 import pytest
 
-from steadfit.jobs.attachments import attach
-from steadfit_schemas import examples
-from steadfit_schemas.operations import OPERATIONS
+from steadfit import examples
+from steadfit.operations import OPERATIONS
 from tests.reports.reading import Page, report
 from tests.support import ROOT, call
 
@@ -131,9 +130,3 @@ def test_many_domains_are_ranked_with_their_ends_named():
     )
     assert {"Rank of the domain", "d2999"} <= set(page.plots["Domain totals"])
     assert "Showing 50 of 3,000" in page.text
-
-
-def test_plot_data_is_not_computed_unless_collected():
-    calls = []
-    attach(calls.append, "called")
-    assert calls == []

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from steadfit.stats import least_squares
 from steadfit.stats.least_squares import solve, solve_refined
-from steadfit.stats.linear.fit import fit_linear, leverage
+from steadfit.stats.linear.fit import fit_linear, solved
 from steadfit.stats.matrix import Matrix
 
 
@@ -34,7 +34,7 @@ def test_raw_polynomials_match_exact_arithmetic(degree, rtol):
     x = rng.uniform(-9, -3, 80)
     y, powers = np.sin(x) + rng.normal(0, 0.01, 80), [x**k for k in range(1, degree + 1)]
     fit = fit_linear(matrix(*powers), y)
-    assert fit.factor.kept.all()
+    assert fit.qr.kept.all()
     assert_allclose(fit.x.uncentre(fit.coefficients), exact_solution(powers, y), rtol=rtol)
 
 
@@ -50,7 +50,7 @@ def test_cholesky_and_qr_agree(n, weighted, monkeypatch):
     assert (fast.by_cholesky, slow.by_cholesky) == (True, False)
     assert_allclose(fast.coefficients, slow.coefficients, rtol=1e-10)
     assert_allclose(fast_residuals, slow_residuals, atol=1e-12)
-    assert_allclose(*(np.linalg.norm(s.factor.root, axis=1) for s in (fast, slow)), rtol=1e-10)
+    assert_allclose(*(np.linalg.norm(s.qr.root, axis=1) for s in (fast, slow)), rtol=1e-10)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_cholesky_and_qr_agree(n, weighted, monkeypatch):
 )
 def test_a_column_is_aliased_below_a_share_of_its_norm(shift, gap, kept):
     a, b, c, y = np.random.default_rng(2).normal(size=(4, 200))
-    assert solve(matrix(a, shift + a + gap * b, c), y).factor.kept.tolist() == [True, True, kept, True]
+    assert solve(matrix(a, shift + a + gap * b, c), y).qr.kept.tolist() == [True, True, kept, True]
 
 
 @pytest.mark.parametrize("n", [10, 100_000])
@@ -86,5 +86,5 @@ def test_a_row_with_a_column_to_itself_has_leverage_one_however_ill_conditioned(
 
 def test_leverage_one_survives_weights_that_moved_in_the_last_iteration():
     x, weights = matrix(np.arange(9) == 0), np.ones(9)
-    factor = solve(x, np.arange(9.0), weights).factor
-    assert leverage(x, factor, weights - 1e-9)[0] == 1
+    qr = solve(x, np.arange(9.0), weights).qr
+    assert solved(x, np.zeros(9), np.zeros(9), weights - 1e-9, np.zeros(x.n_columns), qr).leverage()[0] == 1

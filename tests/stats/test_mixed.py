@@ -9,7 +9,7 @@ from steadfit.stats.glm.families import FAMILIES
 from steadfit.stats.glm.links import LINKS
 from steadfit.stats.mixed import sinha_rao
 from steadfit.stats.mixed.areas import by_area
-from steadfit.stats.mixed.influence import Influence, excess, extremes, linearise
+from steadfit.stats.mixed.influence import InfluenceMatrix, excess, extremes, linearise
 from steadfit.stats.mixed.nested_error import design_of, fit_nested_error
 
 N_AREAS = 7
@@ -64,7 +64,7 @@ def test_influence_under_a_glmm_matches_finite_differences(name):
 def test_scans_that_stop_early_agree_with_the_whole_matrix(seed, own_scale):
     rng = np.random.default_rng(seed)
     own = own_scale * rng.normal(size=40)
-    matrix = Influence(rng.normal(size=(N_AREAS, 3)), rng.standard_t(2, (40, 3)), own, layout(rng).codes)
+    matrix = InfluenceMatrix(rng.normal(size=(N_AREAS, 3)), rng.standard_t(2, (40, 3)), own, layout(rng).codes)
     whole, found, bounds = dense(matrix), extremes(matrix), rng.exponential(3, N_AREAS)
     assert [found.low_unit.tolist(), found.high_unit.tolist()] == [whole.argmin(1).tolist(), whole.argmax(1).tolist()]
     assert found.high == pytest.approx(whole.max(1))

@@ -13,11 +13,11 @@ import orjson
 import psutil
 import pytest
 
+from steadfit import examples
 from steadfit.limits import Limits
+from steadfit.operations import OPERATIONS
 from steadfit.workers.cluster_plugin import Parcel
 from steadfit.workers.interface import Task
-from steadfit_schemas import examples
-from steadfit_schemas.operations import OPERATIONS
 from tests.support import call, events, serving, wait_until
 
 STUDY = examples.SIMULATE | {"replicates": 2000, "seed": 7}

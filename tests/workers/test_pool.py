@@ -6,7 +6,7 @@ import httpx
 import psutil
 import pytest
 
-from steadfit_schemas import examples
+from steadfit import examples
 from tests.support import events, serving, wait_until
 
 ENDLESS = examples.SIMULATE | {"replicates": 100_000, "methods": ["cantoni", "chambers"]}

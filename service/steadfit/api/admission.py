@@ -25,10 +25,12 @@ class Admission:
 
     @property
     def waiting(self) -> int:
+        """The requests beyond one for each worker."""
         return max(self.requests - self.workers.capacity, 0)
 
     @contextmanager
     def admit(self) -> Iterator[Ticket]:
+        """Hold a place for one request, or refuse it if the queue is full."""
         if self.requests >= self.workers.capacity + self.settings.max_queue:
             raise Refusal("overloaded", "Every worker is busy and the queue is full. Try again shortly.", 503)
         ticket = Ticket()

@@ -1,84 +1,56 @@
-"""The application: its routes, and the workers that live as long as it does."""
+"""The FastAPI application."""
 
-import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from functools import cache
+from contextlib import asynccontextmanager
+from importlib.metadata import metadata
+from typing import Any
 
-import orjson
-from starlette.applications import Starlette
+from fastapi import FastAPI
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
-from starlette.types import ASGIApp
 
-from steadfit.api.admission import Admission
-from steadfit.api.metrics import Metrics
-from steadfit.api.middleware import Keyed, Lingering, Observed
-from steadfit.api.openapi import openapi_document
-from steadfit.api.operations import Endpoint
-from steadfit.api.pages import asset_routes, page_routes
+from steadfit.api import pages, routes
+from steadfit.api.middleware import Lingering, Observed
+from steadfit.api.openapi import for_client_generators
 from steadfit.api.problems import handle_error
+from steadfit.api.service import Service
 from steadfit.errors import Refusal
 from steadfit.settings import Settings
-from steadfit.workers.interface import Workers
-from steadfit.workers.pool import ProcessPool
-from steadfit_schemas.operations import OPERATIONS
 
 
-def create_app(settings: Settings) -> ASGIApp:
-    workers = _workers(settings)
-    admission = Admission(settings, workers)
-    metrics = Metrics(admission)
+class _Steadfit(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            self.openapi_schema = for_client_generators(super().openapi())
+        return self.openapi_schema
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """The service, to be served or mounted in another app. Its workers start with it, or with its first request."""
+    service, package = Service(settings), metadata("steadfit")
 
     @asynccontextmanager
-    async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        serving = asyncio.create_task(workers.serve())
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        service.start()
         yield
-        serving.cancel()
-        with suppress(asyncio.CancelledError):
-            await serving
+        await service.stop()
 
-    async def health(request: Request) -> Response:
-        return JSONResponse({"status": "ok"})
-
-    async def ready(request: Request) -> Response:
-        if not workers.running:
-            raise Refusal("not_ready", "No worker is running yet.", 503)
-        return await health(request)
-
-    @cache
-    def document() -> bytes:
-        return orjson.dumps(openapi_document())
-
-    async def openapi(request: Request) -> Response:
-        return Response(document(), media_type="application/json")
-
-    guarded = [
-        Route(operation.path, Endpoint(operation, admission), methods=["POST"]) for operation in OPERATIONS.values()
-    ]
-    guarded.append(Route("/metrics", metrics.respond))
-    routes = [
-        *guarded,
-        Route("/health", health),
-        Route("/ready", ready),
-        Route("/openapi.json", openapi),
-        *page_routes(),
-    ]
-    app: ASGIApp = Starlette(
-        routes=[*routes, *asset_routes()],
+    app = _Steadfit(
+        title="Steadfit",
+        description=package["Summary"],
+        version=package["Version"],
+        license_info={"name": "MIT", "identifier": "MIT"},
+        docs_url=None,  # FastAPI's pages load scripts from a CDN
+        redoc_url=None,
+        separate_input_output_schemas=False,
         lifespan=lifespan,
         exception_handlers={Refusal: handle_error, HTTPException: handle_error},
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # it would record paths, queries and messages
     )
-    if settings.api_key is not None:
-        app = Keyed(app, settings.api_key.get_secret_value().encode(), {route.path for route in guarded})
-    return Lingering(Observed(app, metrics, {route.path for route in routes}))
-
-
-def _workers(settings: Settings) -> Workers:
-    if settings.dask_scheduler is None:
-        return ProcessPool(settings.workers)
-    from steadfit.workers.cluster import DaskWorkers  # needs the optional extra `dask`
-
-    return DaskWorkers(settings.dask_scheduler)
+    app.state.service = service
+    for router in (routers := (routes.guarded, routes.probes, pages.router)):
+        app.include_router(router)
+    pages.mount_assets(app)
+    paths = {getattr(route, "path", "") for router in routers for route in router.routes} | {"/openapi.json"}
+    app.add_middleware(Observed, service.metrics, paths)
+    app.add_middleware(Lingering)
+    return app

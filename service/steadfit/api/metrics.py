@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from starlette.requests import Request
 from starlette.responses import Response
 
 from steadfit.api.admission import Admission
@@ -27,9 +26,11 @@ class Metrics(Collector):
         )
 
     def observe(self, route: str, status: int, seconds: float) -> None:
+        """Count one request and its duration."""
         self._latency.labels(route, status).observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
+        """The gauges, read when Prometheus asks."""
         admission, workers = self._admission, self._admission.workers
         yield GaugeMetricFamily("steadfit_requests_in_flight", "Jobs being read, queued or run.", admission.requests)
         yield GaugeMetricFamily("steadfit_queue_length", "Those beyond one for each worker.", admission.waiting)
@@ -37,5 +38,6 @@ class Metrics(Collector):
         yield GaugeMetricFamily("steadfit_workers", "Workers that are up.", workers.running)
         yield CounterMetricFamily("steadfit_worker_restarts", "Workers that died or were killed.", workers.restarts)
 
-    async def respond(self, request: Request) -> Response:
+    def response(self) -> Response:
+        """Every metric, in Prometheus' text format."""
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)

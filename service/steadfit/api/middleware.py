@@ -1,7 +1,6 @@
-"""What surrounds every request: its id, log line and timing; the API key; and a courteous early refusal."""
+"""What surrounds every request: its id, log line and timing, and a courteous early refusal."""
 
 import asyncio
-import hmac
 import logging
 import re
 import secrets
@@ -14,8 +13,6 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from steadfit.api.metrics import Metrics
-from steadfit.api.problems import problem_response
-from steadfit.errors import Refusal
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +28,13 @@ class Observed:
     routes: Collection[str]  # any other path is the caller's text, and stays out of logs and labels
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Label, time and log one request."""
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         offered = Headers(scope=scope).get("x-request-id", "")
         request_id = offered if SAFE_REQUEST_ID.fullmatch(offered) else secrets.token_hex(8)
-        route = scope["path"] if scope["path"] in self.routes else "other"
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        route = path if path in self.routes else "other"
         # Inner layers add the `code` of a refusal.
         fields = scope["log"] = {"request_id": request_id, "route": route, "status": 500}
 
@@ -56,27 +55,13 @@ class Observed:
 
 
 @dataclass(frozen=True)
-class Keyed:
-    app: ASGIApp
-    key: bytes
-    guarded: Collection[str]
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self.app
-        if scope["type"] == "http" and scope["path"].removeprefix(scope["root_path"]) in self.guarded:
-            scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(token.strip().encode("latin-1"), self.key):
-                app = problem_response(Refusal("unauthorized", "Send the key as `Authorization: Bearer KEY`.", 401))
-        await app(scope, receive, send)
-
-
-@dataclass(frozen=True)
 class Lingering:
     """Discards the rest of a refused body before closing. Else a client that is still sending sees a reset."""
 
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on, and hold back the end of a reply that comes before the end of its body."""
         unread = scope.get("method") == "POST"
 
         async def tracked_receive() -> Message:

@@ -16,6 +16,7 @@ BETTER_NAMES = {
 
 
 def reference(name: str) -> JsonSchemaValue:
+    """A schema that stands for the named one."""
     return {"$ref": REFERENCE.format(model=name)}
 
 

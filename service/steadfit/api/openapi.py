@@ -1,26 +1,19 @@
-"""Generates `openapi.json` from the operations, in the shapes that client generators handle well."""
+"""What FastAPI's OpenAPI document needs besides: the bodies that it does not parse, and shapes that generators like."""
 
 import json
-from importlib.metadata import metadata
 from typing import Any, get_args
 
-from pydantic import BaseModel
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
-from pydantic_core import core_schema
+from pydantic.json_schema import JsonSchemaValue, models_json_schema
 
 from steadfit.api.named_types import REFERENCE, name_inline_types, reference
-from steadfit.api.problems import PROBLEM_JSON
+from steadfit.operations import OPERATIONS, Operation
 from steadfit.reports.formats import Format
-from steadfit_schemas.base import TABLE_SCHEMAS
-from steadfit_schemas.common import Problem, Status
-from steadfit_schemas.operations import OPERATIONS, Operation
 
 FILE_FORMATS = "A file: CSV, TSV, JSON, Parquet, Arrow or xlsx."
 STREAMING = (
     " With `Accept: text/event-stream`, the reply is a stream of `progress` events, each with `done` and `total`,"
     " and then one `result` or `error` event."
 )
-FORMAT_SCHEMA: JsonSchemaValue = {"type": "string", "enum": list(get_args(Format))}
 FORMAT_PARAMETER = {
     "name": "format",
     "in": "query",
@@ -30,71 +23,46 @@ FORMAT_PARAMETER = {
     ),
     "schema": reference("ReplyFormat"),
 }
-ERRORS = {
-    400: "The body cannot be read.",
-    401: "The service has an API key, and the request lacks it.",
-    413: "The request is over a size limit.",
-    415: "The body's encoding or format is not supported.",
-    422: "The request cannot be answered as it stands; `detail` says how to mend it.",
-    500: "A fault in Steadfit.",
-    503: "No worker can take the job now. Try again after `Retry-After` seconds.",
-    504: "The job passed its deadline, and was stopped.",
-}
 
 
-def openapi_document() -> dict[str, Any]:
-    package = metadata("steadfit")
-    paths = {operation.path: {"post": _operation(operation)} for operation in OPERATIONS.values()}
-    paths["/health"] = {"get": _probe("health", "Say that the process is alive", {})}
-    paths["/ready"] = {"get": _probe("ready", "Say that workers can take a job", {"503": _error(503)})}
-    return {
-        "openapi": "3.1.0",
-        "info": {
-            "title": "Steadfit",
-            "description": package["Summary"],
-            "version": package["Version"],
-            "license": {"name": "MIT", "identifier": "MIT"},
-        },
-        "paths": paths,
-        "security": [{}, {"apiKey": []}],
-        "components": {
-            "schemas": dict(sorted(_schemas().items())),
-            "securitySchemes": {
-                "apiKey": {"type": "http", "scheme": "bearer", "description": "If the service has one."}
-            },
-        },
+def body_of(operation: Operation) -> dict[str, Any]:
+    """The part of a route's entry that describes what its worker reads."""
+    bodies = {
+        "application/json": {"schema": reference(operation.request.__name__), "example": operation.example},
+        "multipart/form-data": {"schema": reference(_form_name(operation))},
     }
+    return {"parameters": [FORMAT_PARAMETER], "requestBody": {"required": True, "content": bodies}}
 
 
-class _ClientFriendlySchema(GenerateJsonSchema):
-    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        """Defaults go into descriptions: generators would require such fields, or always send them."""
-        inner = schema["schema"]
-        return self.generate_inner(inner["schema"] if inner["type"] == "nullable" else inner)
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-
-def _schemas() -> dict[str, JsonSchemaValue]:
-    models: list[type[BaseModel]] = [Problem, Status]
-    models += [model for operation in OPERATIONS.values() for model in (operation.request, operation.response)]
-    _, document = models_json_schema(
-        [(model, "validation") for model in models],
-        ref_template=REFERENCE,
-        schema_generator=_ClientFriendlySchema,
+def for_client_generators(document: dict[str, Any]) -> dict[str, Any]:
+    """FastAPI's document with the requests' schemas, and with a name for each type."""
+    requests = models_json_schema(
+        [(each.request, "validation") for each in OPERATIONS.values()], ref_template=REFERENCE
     )
-    schemas: dict[str, JsonSchemaValue] = document["$defs"]
+    schemas = document["components"]["schemas"] | requests[1]["$defs"]
+    for schema in schemas.values():
+        for name, field in schema.get("properties", {}).items():
+            _simplify(field, required=name in schema.get("required", ()))
     name_inline_types(schemas)
-    for operation in OPERATIONS.values():
-        for name, field in operation.request.model_fields.items():
-            schema = schemas[operation.request.__name__]["properties"][name]
-            if schema.pop("x-table", False):
-                schema |= reference("Table")
-            if not field.is_required() and not field.default_factory and field.default is not None:
-                schema["description"] += f" Default: {json.dumps(field.default)}."
-        schemas[_form_name(operation)] = _form(operation, schemas[operation.request.__name__])
-    return schemas | TABLE_SCHEMAS | {"ReplyFormat": FORMAT_SCHEMA}
+    schemas |= {_form_name(each): _form(each, schemas[each.request.__name__]) for each in OPERATIONS.values()}
+    schemas["ReplyFormat"] = {"type": "string", "enum": list(get_args(Format))}
+    for route in (route for methods in document["paths"].values() for route in methods.values()):
+        route.pop("security", None)  # stated on a route, generators would demand a key that most services lack
+        for status, response in route["responses"].items():
+            if status != "200":
+                response["content"] = {"application/problem+json": response["content"]["application/json"]}
+    components = document["components"] | {"schemas": dict(sorted(schemas.items()))}
+    return document | {"security": [{}, {"apiKey": []}], "components": components}
+
+
+def _simplify(field: JsonSchemaValue, *, required: bool) -> None:
+    """A default goes into the description: generators would require the field, or always send it."""
+    field.pop("title", None)
+    if (default := field.pop("default", None)) is not None:
+        field["description"] += f" Default: {json.dumps(default)}."
+    if not required and "anyOf" in field:  # it is left out, not null
+        kinds = [kind for kind in field.pop("anyOf") if kind != {"type": "null"}]
+        field |= kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
 
 
 def _form_name(operation: Operation) -> str:
@@ -106,42 +74,6 @@ def _form(operation: Operation, request: JsonSchemaValue) -> JsonSchemaValue:
     files = {
         name: {"type": "string", "format": "binary", "description": f"{schema['description']} {FILE_FORMATS}"}
         for name, schema in request["properties"].items()
-        if name in operation.table_fields
+        if name in operation.request.table_fields()
     }
     return request | {"title": _form_name(operation), "properties": request["properties"] | files}
-
-
-def _operation(operation: Operation) -> dict[str, Any]:
-    bodies = {
-        "application/json": {"schema": reference(operation.request.__name__), "example": operation.example},
-        "multipart/form-data": {"schema": reference(_form_name(operation))},
-    }
-    return {
-        "operationId": operation.id,
-        "tags": [operation.tag],
-        "summary": operation.summary,
-        "description": f"{operation.request.__doc__}{STREAMING * operation.streams}",
-        "parameters": [FORMAT_PARAMETER],
-        "requestBody": {"required": True, "content": bodies},
-        "responses": {"200": _success(operation.response)} | {str(status): _error(status) for status in ERRORS},
-    }
-
-
-def _probe(name: str, summary: str, errors: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "operationId": name,
-        "tags": ["service"],
-        "summary": summary,
-        "responses": {"200": _success(Status)} | errors,
-    }
-
-
-def _success(model: type[BaseModel]) -> dict[str, Any]:
-    return {
-        "description": model.__doc__,
-        "content": {"application/json": {"schema": reference(model.__name__)}},
-    }
-
-
-def _error(status: int) -> dict[str, Any]:
-    return {"description": ERRORS[status], "content": {PROBLEM_JSON: {"schema": reference("Problem")}}}

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from fastapi import APIRouter, FastAPI
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
 
 STATIC = Path(__file__).with_name("static")
 POLICY = (
@@ -22,21 +21,20 @@ POLICY = (
 HEADERS = {"Content-Security-Policy": "; ".join(POLICY), "X-Content-Type-Options": "nosniff"}
 
 
-def page_routes() -> list[Route]:
-    return [_page("/", "index.html"), _page("/docs", "docs.html")]
+router = APIRouter(include_in_schema=False)
 
 
-def asset_routes() -> list[Mount]:
-    return [
-        Mount("/static/swagger", StaticFiles(packages=[("fastapi_offline", "static")])),
-        Mount("/static", StaticFiles(directory=STATIC)),
-    ]
+@router.get("/")
+async def _page() -> HTMLResponse:
+    return HTMLResponse((STATIC / "index.html").read_bytes(), headers=HEADERS)
 
 
-def _page(path: str, file_name: str) -> Route:
-    html = (STATIC / file_name).read_bytes()
+@router.get("/docs")
+async def _docs() -> HTMLResponse:
+    return HTMLResponse((STATIC / "docs.html").read_bytes(), headers=HEADERS)
 
-    async def respond(request: Request) -> Response:
-        return HTMLResponse(html, headers=HEADERS)
 
-    return Route(path, respond)
+def mount_assets(app: FastAPI) -> None:
+    """Serve the scripts and styles. The pages link to them by relative paths, so any prefix works."""
+    app.mount("/static/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
+    app.mount("/static", StaticFiles(directory=STATIC))

@@ -71,12 +71,13 @@ class Coding:
 
     @property
     def n_columns(self) -> int:
+        """The width of the design matrix."""
         return self.spans[-1].stop if self.spans else int(self.formula.intercept)
 
-    @property
-    def numeric_columns(self) -> list[str]:
-        """The table's columns that terms read as numbers."""
-        numeric = (variable for variable in self.formula.variables if variable.label not in self.levels)
+    def numeric_columns(self, *, offsets: bool = False) -> list[str]:
+        """The table's columns that terms, and perhaps `offsets`, read as numbers."""
+        variables = (*self.formula.variables, *(self.formula.offsets if offsets else ()))
+        numeric = (variable for variable in variables if variable.label not in self.levels)
         return list(dict.fromkeys(name for variable in numeric for name in column_names(variable.expression)))
 
     @cached_property
@@ -89,6 +90,7 @@ class Coding:
         return names
 
     def width(self, variable: Variable, contrasted: frozenset[Variable]) -> int:
+        """How many columns a variable has within a term."""
         if variable.label in self.levels:
             return len(self.levels[variable.label]) - (variable in contrasted)
         return variable.degree
@@ -109,6 +111,7 @@ class CellCoding(Coding):
 
     @cached_property
     def contrasts(self) -> list[frozenset[Variable]]:
+        """None, as no factor loses a level."""
         return [frozenset()] * len(self.formula.terms)
 
 
@@ -129,11 +132,13 @@ def narrow_coding(coding: Coding, formula: Formula, table: Table) -> Coding:
 
 
 def is_factor(variable: Variable, table: Table) -> bool:
+    """Whether the variable is categorical: a column of text, or written C(x)."""
     bare = variable.role == "plain" and variable.column is not None
     return variable.role == "factor" or (bare and isinstance(column_of(variable, table), Text))
 
 
 def ordered_levels(variable: Variable, table: Table) -> tuple[Level, ...]:
+    """A factor's levels, sorted, with any chosen baseline first."""
     column = column_of(variable, table)
     require_exact(column, variable.label, table)
     levels = levels_of(column)

@@ -15,7 +15,7 @@ from steadfit.data.formula.variables import Variable, column_of, numbers_of
 from steadfit.data.levels import UNSEEN, codes_of, level_at, require_exact
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
-from steadfit.limits import limits
+from steadfit.limits import Limits
 from steadfit.stats import polynomials
 from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.matrix import Matrix
@@ -40,10 +40,8 @@ def build_matrix(coding: Coding, table: Table, centre: Floats | None = None, wei
 
     Otherwise the centre is the mean under `weights`, so that a far row of little weight costs no digits.
     """
-    _check_width(coding)
     n, intercept, fitting = table.n_rows, coding.formula.intercept, centre is None
     dense_at, coded_at = _split_columns(coding)
-    check_size(n, len(dense_at), table)
     dense, slots = np.empty((n, len(dense_at)), order="F"), {position: k for k, position in enumerate(dense_at)}
     centre = np.zeros(coding.n_columns) if centre is None else centre
     dense[:, : int(intercept)] = 1.0
@@ -64,6 +62,7 @@ def build_matrix(coding: Coding, table: Table, centre: Floats | None = None, wei
 
 
 def offset_of(formula: Formula, table: Table) -> Floats | float:
+    """The sum of the formula's offsets in each row, or 0.0 if it has none."""
     offset: Floats | float = 0.0
     for variable in formula.offsets:
         values = numbers_of(variable, table)
@@ -84,6 +83,7 @@ def check_magnitude(values: Floats, label: str, table: Table, *, fitting: bool =
 
 
 def factor_codes(coding: Coding, variable: Variable, table: Table) -> Integers:
+    """Each row's position among the factor's fitted levels. Any other level is refused."""
     column, levels = column_of(variable, table), coding.levels[variable.label]
     require_exact(column, variable.label, table)
     codes = codes_of(column, levels)
@@ -132,6 +132,7 @@ def _strips(coding: Coding, table: Table) -> Iterator[_Strip]:
 
 
 def numeric_columns(coding: Coding, variable: Variable, table: Table) -> list[Floats]:
+    """A numeric variable's one column, or those of its polynomial basis."""
     values = numbers_of(variable, table)
     basis = coding.polynomials.get(variable.label)
     return [values] if basis is None else polynomials.evaluate(basis, values)
@@ -160,23 +161,26 @@ def _sparse(strips: list[_Strip], coded_at: Integers, n_rows: int) -> sparse.csr
     )
 
 
-def _check_width(coding: Coding) -> None:
-    if coding.n_columns > limits().max_design_columns:
+def require_room(coding: Coding, table: Table, limits: Limits) -> None:
+    """Refuse a design that is over the limits, before it is built."""
+    if coding.n_columns > limits.max_design_columns:
         widths = [span.stop - span.start for span in coding.spans]
         widest = term_label(coding.formula.terms[widths.index(max(widths))])
         raise Refusal(
             "design_too_large",
-            f"The model has over {limits().max_design_columns} columns, most of all from {quote(widest)}. "
+            f"The model has over {limits.max_design_columns} columns, most of all from {quote(widest)}. "
             "Text is a factor, with a column per level: is this an identifier, or numbers sent as text?",
             413,
         )
+    require_design_cells(table, len(_split_columns(coding)[0]), limits)
 
 
-def check_size(n_rows: int, n_dense: int, table: Table) -> None:
-    if n_rows * n_dense > limits().max_design_cells:
+def require_design_cells(table: Table, n_dense: int, limits: Limits) -> None:
+    """Refuse to hold this many dense columns for each row of a table."""
+    if table.n_rows * n_dense > limits.max_design_cells:
         raise Refusal(
             "design_too_large",
-            f"The model for `{table.field}` has {n_rows} rows by {n_dense} columns, over the limit of "
-            f"{limits().max_design_cells} cells. Use fewer terms or rows.",
+            f"The model for `{table.field}` has {table.n_rows} rows by {n_dense} columns, over the limit of "
+            f"{limits.max_design_cells} cells. Use fewer terms or rows.",
             413,
         )

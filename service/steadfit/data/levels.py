@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from steadfit.data.table import Column, Table, Text
+from steadfit.errors import Refusal
 from steadfit.stats.arrays import Integers
 
 Level = str | int | float
@@ -41,6 +42,15 @@ def codes_of(column: Column, levels: Sequence[Level]) -> Integers:
     return np.array(translation, dtype=np.int32)[np.searchsorted(present, column.values)]
 
 
+def cluster_codes(table: Table, name: str) -> Integers:
+    """Each row's cluster, numbered from 0 without gaps."""
+    column = table.column(name)
+    require_exact(column, name, table)
+    if len(levels := levels_of(column)) < 2:
+        raise Refusal("single_level", f"{table.describe(name)} has one value, and `cluster` needs at least two.")
+    return codes_of(column, levels)
+
+
 def values_of(column: Column) -> list[Level]:
     """Each row's level."""
     if isinstance(column, Text):
@@ -50,6 +60,7 @@ def values_of(column: Column) -> list[Level]:
 
 
 def level_at(column: Column, row: int) -> Level:
+    """One row's level."""
     return str(column.values[row]) if isinstance(column, Text) else _plain(column.values[row].item())
 
 

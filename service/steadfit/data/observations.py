@@ -4,21 +4,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from steadfit.data.coding import Coding, learn_coding
-from steadfit.data.design import build_matrix, check_magnitude, offset_of
+from steadfit.data.design import build_matrix, check_magnitude, offset_of, require_room
 from steadfit.data.formula.terms import Formula
 from steadfit.data.table import Table, missing
 from steadfit.errors import Refusal, quote_some
+from steadfit.limits import Limits
 from steadfit.stats.arrays import Floats
 from steadfit.stats.matrix import Matrix
 
 
 @dataclass(frozen=True)
-class Observations:
+class ModelFrame:
+    """R: `model.frame`, with its `model.matrix`."""
+
     table: Table  # the rows in the fit, and only the columns in use
     coding: Coding
     x: Matrix
     offset: Floats | float
     weights: Floats | None
+    weights_column: str | None
     n_dropped: int  # incomplete rows
     n_unweighted: int  # complete rows with a weight of zero
 
@@ -26,11 +30,12 @@ class Observations:
 def observe(
     data: Table,
     formula: Formula,
-    weights: str | None = None,
+    weights: str | None,
+    limits: Limits,
     also: Iterable[str | None] = (),
     *,
     self_contained: bool = False,
-) -> Observations:
+) -> ModelFrame:
     """Drop incomplete rows once, over the formula's columns, the weights and the columns `also` in use."""
     used = data.select(name for name in (*formula.columns, weights, *also) if name is not None)
     complete = used.where(used.complete_rows())
@@ -41,19 +46,22 @@ def observe(
     # As in R, rows of weight zero still contribute their levels.
     coding = learn_coding(formula, complete, self_contained=self_contained)
     table = complete if weights is None else _positively_weighted(complete, weights)
+    require_room(coding, table, limits)
     row_weights = None if weights is None else table.numbers(weights)
-    return Observations(
+    return ModelFrame(
         table=table,
         coding=coding,
         x=build_matrix(coding, table, weights=row_weights),
         offset=offset_of(formula, table),
         weights=row_weights,
+        weights_column=weights,
         n_dropped=data.n_rows - complete.n_rows,
         n_unweighted=complete.n_rows - table.n_rows,
     )
 
 
 def weights_of(table: Table, name: str) -> Floats:
+    """A column of weights, none of which may be negative."""
     weights = table.numbers(name)
     if (weights < 0).any():
         table.refuse_rows(weights < 0, "invalid_weights", name, "is negative. A weight must be zero or more.")

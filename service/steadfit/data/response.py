@@ -15,7 +15,7 @@ from steadfit.stats.glm.families import BINOMIAL, GAMMA, GAUSSIAN, POISSON, Fami
 
 
 @dataclass(frozen=True)
-class Response:
+class ResponseVariable:
     values: Floats
     event: Level | bool | None = None  # for a binomial response, what counts as 1
     labels: tuple[Level, ...] = ()  # the two labels, if it came as labels
@@ -23,7 +23,7 @@ class Response:
 
 def read_response(
     variable: Variable, table: Table, family: Family = GAUSSIAN, trials: Floats | None = None
-) -> Response:
+) -> ResponseVariable:
     """The response on a table without gaps. With `trials`, a binomial one may be a proportion."""
     if family is BINOMIAL and is_factor(variable, table):
         return _two_labels(variable, table)
@@ -45,17 +45,17 @@ def read_response(
             "must be positive. The poisson family takes zeros, and amounts as well as counts",
         )
     else:
-        return Response(values)
+        return ResponseVariable(values)
     if faulty.any():
         complaint = f"is {values[faulty.argmax()]:g}. A {family.name} response {need}."
         table.refuse_rows(faulty, "invalid_response", variable.label, complaint)
     if family is not BINOMIAL:
-        return Response(values)
+        return ResponseVariable(values)
     column = column_of(variable, table)
-    return Response(values, event=True if isinstance(column, Numbers) and column.boolean else 1)
+    return ResponseVariable(values, event=True if isinstance(column, Numbers) and column.boolean else 1)
 
 
-def _two_labels(variable: Variable, table: Table) -> Response:
+def _two_labels(variable: Variable, table: Table) -> ResponseVariable:
     labels = ordered_levels(variable, table)
     if len(labels) != 2:
         raise Refusal(
@@ -63,4 +63,4 @@ def _two_labels(variable: Variable, table: Table) -> Response:
             f"A binomial response needs two labels, and {quote(variable.label)} of `{table.field}` has "
             f"{len(labels)}: {quote_some(labels)}. Recode it as 0 and 1.",
         )
-    return Response(codes_of(column_of(variable, table), labels).astype(np.float64), labels[1], labels)
+    return ResponseVariable(codes_of(column_of(variable, table), labels).astype(np.float64), labels[1], labels)

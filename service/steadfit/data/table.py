@@ -45,13 +45,16 @@ class Table:
 
     @property
     def n_rows(self) -> int:
+        """The number of rows."""
         return len(self.positions)
 
     def row_numbers(self) -> Integers:
+        """Each row's position in the input, from 0."""
         rows = self.positions
         return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
 
     def column(self, name: str) -> Column:
+        """A column by name. One that is absent or unusable is refused."""
         self.require([name])
         column = self.columns[name]
         if isinstance(column, Unusable):
@@ -59,6 +62,7 @@ class Table:
         return column
 
     def numbers(self, name: str) -> Floats:
+        """A column as floats. Text is refused."""
         column = self.column(name)
         if isinstance(column, Text):
             example = quote_some(column.values.drop_nulls().head(1))
@@ -70,6 +74,7 @@ class Table:
         return column.values.astype(np.float64, copy=False)
 
     def require(self, names: Iterable[str]) -> None:
+        """Refuse a name that no column has, and suggest the nearest."""
         for name in names:
             if name not in self.columns:
                 spellings = {known.casefold(): known for known in list(self.columns)[:1000]}
@@ -80,6 +85,7 @@ class Table:
                 raise Refusal("unknown_column", detail.rstrip())
 
     def select(self, names: Iterable[str]) -> "Table":
+        """Only these columns."""
         return replace(self, columns={name: self.column(name) for name in names})
 
     def take(self, rows: slice | Integers) -> "Table":
@@ -88,9 +94,11 @@ class Table:
         return Table(self.field, {name: take(self.column(name), rows) for name in self.columns}, positions)
 
     def where(self, keep: Booleans) -> "Table":
+        """The rows for which `keep` is true."""
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
     def complete_rows(self) -> Booleans:
+        """Which rows have a value in every column."""
         complete = np.ones(self.n_rows, dtype=bool)
         for name in self.columns:
             gaps = missing(self.column(name))
@@ -99,6 +107,7 @@ class Table:
         return complete
 
     def require_complete(self, remedy: str) -> None:
+        """Refuse any missing value."""
         for name in self.columns:
             gaps = missing(self.column(name))
             if gaps is not None:
@@ -111,10 +120,12 @@ class Table:
         raise Refusal(code, f"In {place} of `{self.field}`, {quote(name)} {complaint}")
 
     def describe(self, name: str) -> str:
+        """A column and its table, to start a message."""
         return f"Column {quote(name)} of `{self.field}`"
 
 
 def take(column: Column, rows: slice | Integers) -> Column:
+    """A column's values at these rows."""
     if isinstance(column, Text):
         return Text(column.values[rows])
     return Numbers(column.values[rows], column.boolean)

@@ -7,41 +7,44 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steadfit.reports import wording
-from steadfit.reports.sections import Column
+from steadfit.reports.sections import ReportColumn
 from steadfit.stats.arrays import Integers
 
 LONGEST_LABEL = 70
 Values = Iterable[float | None]
 
 
-def labels(name: str, values: Iterable[object]) -> Column:
-    return Column(name, [wording.shorten(value, LONGEST_LABEL) for value in values], numeric=False)
+def labels(name: str, values: Iterable[object]) -> ReportColumn:
+    """Text, shortened if it is long."""
+    return ReportColumn(name, [wording.shorten(value, LONGEST_LABEL) for value in values], numeric=False)
 
 
-def flags(name: str, values: Iterable[bool]) -> Column:
+def flags(name: str, values: Iterable[bool]) -> ReportColumn:
+    """The word yes, or nothing."""
     return labels(name, ("yes" if value else "" for value in values))
 
 
-def counts(name: str, values: Iterable[int | None]) -> Column:
-    return Column(name, ["" if value is None else f"{value:,}" for value in values])
+def counts(name: str, values: Iterable[int | None]) -> ReportColumn:
+    """Whole numbers."""
+    return ReportColumn(name, ["" if value is None else f"{value:,}" for value in values])
 
 
-def numbers(name: str, values: Values) -> Column:
+def numbers(name: str, values: Values) -> ReportColumn:
     """For values in different units, such as coefficients."""
-    return Column(name, wording.aligned(values))
+    return ReportColumn(name, wording.aligned(values))
 
 
-def amounts(name: str, values: Values) -> Column:
+def amounts(name: str, values: Values) -> ReportColumn:
     """For values in one unit, such as totals."""
-    return Column(name, wording.aligned(values, extra_decimals=0))
+    return ReportColumn(name, wording.aligned(values, extra_decimals=0))
 
 
-def rounded(name: str, values: Values, decimals: int = 2) -> Column:
+def rounded(name: str, values: Values, decimals: int = 2) -> ReportColumn:
     """For values whose scale is known, such as t statistics."""
-    return Column(name, [wording.fixed(value, decimals) for value in values])
+    return ReportColumn(name, [wording.fixed(value, decimals) for value in values])
 
 
-def estimates(errors: Values, named: Mapping[str, Values]) -> list[Column]:
+def estimates(errors: Values, named: Mapping[str, Values]) -> list[ReportColumn]:
     """Columns in one unit, rounded alike: to three digits of the smallest standard error."""
     needs = wording.decimals_for(errors, 3)
     if not needs or min(needs) > wording.MOST_DECIMALS:
@@ -49,15 +52,18 @@ def estimates(errors: Values, named: Mapping[str, Values]) -> list[Column]:
     return [rounded(name, values, min(max(needs), min(needs) + 2)) for name, values in named.items()]
 
 
-def percents(name: str, fractions: Values) -> Column:
-    return Column(name, list(map(wording.percent, fractions)))
+def percents(name: str, fractions: Values) -> ReportColumn:
+    """Fractions, as percentages."""
+    return ReportColumn(name, list(map(wording.percent, fractions)))
 
 
-def p_values(values: Sequence[float | None]) -> list[Column]:
-    return [Column("p-value", list(map(wording.p_value, values))), labels("", map(wording.stars, values))]
+def p_values(values: Sequence[float | None]) -> list[ReportColumn]:
+    """The p-values, and a second column of their stars."""
+    return [ReportColumn("p-value", list(map(wording.p_value, values))), labels("", map(wording.stars, values))]
 
 
 def each(records: Iterable[object], field: str) -> list[Any]:
+    """One field of every record."""
     return [getattr(record, field) for record in records]
 
 
@@ -69,4 +75,5 @@ def largest(values: ArrayLike, most: int) -> Integers:
 
 
 def cut_note(shown: int, total: int, which: str) -> str:
+    """What to say under a table that shows only some rows."""
     return f"Showing {shown:,} of {total:,}: {which}. The JSON has them all." if shown < total else ""

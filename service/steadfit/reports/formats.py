@@ -7,13 +7,10 @@ Format = Literal["json", "text", "html"]
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 )
-NO_SNIFFING = (b"x-content-type-options", b"nosniff")
-HEADERS: dict[Format, list[tuple[bytes, bytes]]] = {
-    "json": [(b"content-type", b"application/json")],
-    "text": [(b"content-type", b"text/plain; charset=utf-8"), NO_SNIFFING],
-    "html": [
-        (b"content-type", b"text/html; charset=utf-8"),
-        (b"content-security-policy", CONTENT_SECURITY_POLICY.encode()),
-        NO_SNIFFING,
-    ],
+NO_SNIFFING = {"x-content-type-options": "nosniff"}
+HEADERS: dict[Format, dict[str, str]] = {
+    "json": {"content-type": "application/json"},
+    "text": {"content-type": "text/plain; charset=utf-8"} | NO_SNIFFING,
+    "html": {"content-type": "text/html; charset=utf-8", "content-security-policy": CONTENT_SECURITY_POLICY}
+    | NO_SNIFFING,
 }

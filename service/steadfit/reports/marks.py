@@ -10,11 +10,15 @@ Tone = Literal["main", "accent", "muted"]
 
 
 @dataclass(frozen=True)
-class Points:
+class _Series:
     x: ArrayLike
     y: ArrayLike
     name: str = ""
     tone: Tone = "main"
+
+
+class Points(_Series):
+    """A dot at each pair."""
 
 
 @dataclass(frozen=True)
@@ -26,21 +30,14 @@ class Labels:
     texts: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Line:
-    x: ArrayLike
-    y: ArrayLike
-    name: str = ""
-    tone: Tone = "main"
+class Line(_Series):
+    """A solid curve through the pairs."""
 
 
 @dataclass(frozen=True)
-class Guide:
+class Guide(_Series):
     """A dashed curve to compare with. It does not widen the plot."""
 
-    x: ArrayLike
-    y: ArrayLike
-    name: str = ""
     tone: Tone = "muted"
 
 

@@ -20,6 +20,7 @@ TEMPLATES = Environment(
 
 
 def as_html(report: Report) -> str:
+    """The page, with every text escaped and every plot inlined."""
     return TEMPLATES.get_template("report.html").render(
         report=report, policy=CONTENT_SECURITY_POLICY, image_of=_data_uri, kind_of=lambda part: type(part).__name__
     )

@@ -21,20 +21,21 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Column:
+class ReportColumn:
     name: str
     cells: Sequence[str]
     numeric: bool = True
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
-    columns: Sequence[Column]
+    columns: Sequence[ReportColumn]
     note: str = ""
 
     @property
     def rows(self) -> list[tuple[str, ...]]:
+        """The cells, row by row."""
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
 
@@ -60,7 +61,7 @@ class Plots:
     items: Sequence[Plot]
 
 
-Section = Facts | Table | Findings | Plots
+Section = Facts | ReportTable | Findings | Plots
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ import unicodedata
 from collections.abc import Iterator
 
 from steadfit.errors import visible
-from steadfit.reports.sections import Column, Facts, Findings, Report, Section, Table
+from steadfit.reports.sections import Facts, Findings, Report, ReportColumn, ReportTable, Section
 
 WIDTH = 100
 
 
 def as_text(report: Report) -> str:
+    """The warnings, then the facts and tables in aligned columns. Plots are left out."""
     blocks = [
         [line for notice in report.warnings for line in _wrap(f"Warning ({notice.code}): {notice.message}")],
         [report.title, *_wrap(report.formula and f"Formula: {report.formula}")],
@@ -25,7 +26,7 @@ def _lines(section: Section) -> Iterator[str]:
             width = max(len(fact.name) for fact in facts) + 1
             for fact in facts:
                 yield visible(f"{fact.name + ':':{width}} {fact.value}" + (fact.detail and f"  ({fact.detail})"))
-        case Table(title, columns, note):
+        case ReportTable(title, columns, note):
             yield f"{visible(title)}:"
             yield from map("  ".join, zip(*map(_padded, columns), strict=True))
             yield from _wrap(note)
@@ -39,7 +40,7 @@ def _wrap(text: str) -> list[str]:
     return textwrap.wrap(visible(text), WIDTH, subsequent_indent="  ", break_on_hyphens=False)
 
 
-def _padded(column: Column) -> list[str]:
+def _padded(column: ReportColumn) -> list[str]:
     cells = [visible(cell) for cell in (column.name, *column.cells)]
     widest = max(map(_width, cells))
     gaps = (" " * (widest - _width(cell)) for cell in cells)

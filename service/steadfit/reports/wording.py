@@ -13,10 +13,12 @@ SMALLEST_P = 2e-16
 
 
 def is_known(value: float | None) -> TypeGuard[float]:
+    """Whether JSON would show a number, and not null."""
     return value is not None and math.isfinite(value)
 
 
 def number(value: float | None) -> str:
+    """One number, to a few significant digits."""
     return aligned([value])[0]
 
 
@@ -45,6 +47,7 @@ def fixed(value: float | None, decimals: int, floor: float = 0) -> str:
 
 
 def p_value(value: float | None) -> str:
+    """A p-value, or a bound if it is tiny."""
     if not is_known(value):
         return MISSING
     if value < SMALLEST_P:
@@ -53,15 +56,18 @@ def p_value(value: float | None) -> str:
 
 
 def stars(value: float | None) -> str:
+    """R's significance code."""
     thresholds = {"***": 0.001, "**": 0.01, "*": 0.05, ".": 0.1}
     return next((mark for mark, threshold in thresholds.items() if is_known(value) and value < threshold), "")
 
 
 def percent(fraction: float | None) -> str:
+    """A fraction, as a percentage to one decimal."""
     return fixed(100 * fraction, 1, floor=0.05) + "%" if is_known(fraction) else MISSING
 
 
 def level_of(level: float) -> str:
+    """A confidence level, such as 95%."""
     return f"{100 * level:.10g}%"
 
 

@@ -1,7 +1,7 @@
 """Array types, and the blocks that keep temporaries small."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
+Values = TypeVar("Values", float, Floats)
 
 EPSILON = float(np.finfo(np.float64).eps)
 BLOCK_CELLS = 1 << 18  # two megabytes: a block and its temporaries stay in cache

@@ -1,7 +1,7 @@
 """Weighted least squares: the one solver under linear models, IRLS steps and robust fits.
 
 Cholesky is several times faster than QR but squares the condition number, so it is used only where that
-loses no needed digit. Both end in the same `Factor`.
+loses no needed digit. Both end in the same `QR`.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ QR_PANEL_WIDTH = 16
 
 
 @dataclass(frozen=True)
-class Factor:
+class QR:
     """The triangular factor of X'WX, in the matrix's centred coordinates."""
 
     triangle: Floats  # (rank, p): R'R = X'WX, upper triangular on the kept columns
@@ -33,6 +33,7 @@ class Factor:
 
     @property
     def rank(self) -> int:
+        """The number of columns that are not aliased."""
         return len(self.triangle)
 
     def solve(self, right: Floats) -> Floats:
@@ -55,7 +56,7 @@ class Factor:
 @dataclass(frozen=True)
 class Solution:
     coefficients: Floats  # (p,), centred coordinates, zero where aliased
-    factor: Factor
+    qr: QR
     by_cholesky: bool
 
 
@@ -64,15 +65,15 @@ def solve(x: Matrix, y: Floats, weights: Floats | None = None, allowed: Booleans
 
     This is exact enough for a step of an iteration, which the next step corrects; else use `solve_refined`.
     """
-    factor = _cholesky_factor(x, weights, allowed)
-    if factor is None:
+    qr = _by_cholesky(x, weights, allowed)
+    if qr is None:
         return _solve_by_qr(x, y, weights, allowed)
-    return Solution(factor.solve(x.transpose_dot(_weighted(y, weights))), factor, by_cholesky=True)
+    return Solution(qr.solve(x.transpose_dot(_weighted(y, weights))), qr, by_cholesky=True)
 
 
-def factorise(x: Matrix, allowed: Booleans | None = None) -> Factor:
+def decompose(x: Matrix, allowed: Booleans | None = None) -> QR:
     """The factor of X'X, for when there is nothing to solve."""
-    return solve(x, np.zeros(x.n_rows), allowed=allowed).factor
+    return solve(x, np.zeros(x.n_rows), allowed=allowed).qr
 
 
 def solve_refined(x: Matrix, y: Floats, weights: Floats | None = None) -> tuple[Solution, Floats]:
@@ -84,18 +85,18 @@ def solve_refined(x: Matrix, y: Floats, weights: Floats | None = None) -> tuple[
     residuals = centred - x.dot(coefficients)
     # After QR, a correction helps only a near-exact fit, whose residuals are mostly the solver's own rounding.
     if first.by_cholesky or residuals @ residuals < NEAR_EXACT**2 * (centred @ centred):
-        correction = first.factor.solve(x.transpose_dot(_weighted(residuals, weights)))
+        correction = first.qr.solve(x.transpose_dot(_weighted(residuals, weights)))
         coefficients = coefficients + correction
         residuals -= x.dot(correction)
     if x.intercept:
         coefficients[0] += level
-    return Solution(coefficients, first.factor, first.by_cholesky), residuals
+    return Solution(coefficients, first.qr, first.by_cholesky), residuals
 
 
 def triangularise(work: Floats, floors: Floats) -> Booleans:
-    """Rotate the rows of `work`, in place, until its leading len(floors) columns form a staircase.
+    """Rotate the rows of `work`, in place, until its leading len(floors) columns are in echelon form.
 
-    Returns which of those columns add a step; the others lie within their floor of the ones before.
+    Returns which of those columns add to the rank; the others lie within their floor of the ones before.
     Later columns are carried along. Rows that are already zero cost nothing, so updating a triangle is cheap.
     """
     kept = np.zeros(len(floors), dtype=bool)
@@ -118,8 +119,9 @@ def triangularise(work: Floats, floors: Floats) -> Booleans:
     return kept
 
 
-def factor_of(triangle: Floats, kept: Booleans, floors: Floats) -> Factor:
-    return Factor(triangle, kept, _spread_rows(invert_triangle(triangle[:, kept]), kept), floors)
+def qr_of(triangle: Floats, kept: Booleans, floors: Floats) -> QR:
+    """The decomposition that has this triangle."""
+    return QR(triangle, kept, _spread_rows(invert_triangle(triangle[:, kept]), kept), floors)
 
 
 def invert_triangle(triangle: Floats) -> Floats:
@@ -132,7 +134,7 @@ def _weighted(values: Floats, weights: Floats | None) -> Floats:
     return values if weights is None else values * weights
 
 
-def _cholesky_factor(x: Matrix, weights: Floats | None, allowed: Booleans | None) -> Factor | None:
+def _by_cholesky(x: Matrix, weights: Floats | None, allowed: Booleans | None) -> QR | None:
     gram = x.gram(weights)
     squares = gram.diagonal()
     kept = squares > 0 if allowed is None else (squares > 0) & allowed
@@ -154,7 +156,7 @@ def _cholesky_factor(x: Matrix, weights: Floats | None, allowed: Booleans | None
     floors = _alias_floors(x, triangle, weights)
     if (upper.diagonal() * scale <= floors[kept]).any():
         return None
-    return Factor(triangle, kept, root, floors)
+    return QR(triangle, kept, root, floors)
 
 
 def _solve_by_qr(x: Matrix, y: Floats, weights: Floats | None, allowed: Booleans | None) -> Solution:
@@ -174,7 +176,7 @@ def _solve_by_qr(x: Matrix, y: Floats, weights: Floats | None, allowed: Booleans
     coefficients = np.zeros(x.n_columns)
     if kept.any():
         coefficients[kept] = lapack.dtrtrs(triangle[:, kept], effects)[0]
-    return Solution(coefficients, factor_of(triangle, kept, floors), by_cholesky=False)
+    return Solution(coefficients, qr_of(triangle, kept, floors), by_cholesky=False)
 
 
 def _alias_floors(x: Matrix, triangle: Floats, weights: Floats | None) -> Floats:

@@ -32,13 +32,16 @@ class Matrix:
 
     @property
     def n_rows(self) -> int:
+        """The number of rows, n."""
         return len(self.dense)
 
     @property
     def n_columns(self) -> int:
+        """The number of columns, p, dense and sparse."""
         return len(self.centre)
 
     def take(self, rows: slice | Integers) -> "Matrix":
+        """The rows at these positions."""
         # Gathering along each column keeps the column-major layout, and is several times faster.
         dense = self.dense[rows] if isinstance(rows, slice) else self.dense.T.take(rows, axis=1).T
         coded = None if self.coded is None else self.coded[rows]
@@ -51,6 +54,7 @@ class Matrix:
         return replace(self, dense=dense, dense_at=dense_at, centre=np.append(self.centre, np.zeros(len(columns))))
 
     def scale_rows(self, factors: Floats) -> "Matrix":
+        """Each row times its number."""
         coded = None if self.coded is None else sparse.diags_array(factors) @ self.coded
         return replace(self, dense=self.dense * factors[:, np.newaxis], coded=coded)
 

@@ -1,7 +1,9 @@
 """Cuts seeded replicates into chunks, so that the answer does not depend on who runs which."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +12,8 @@ import numpy as np
 CELLS_PER_CHUNK = 4_000_000
 CELLS_PER_CALL = 40_000  # the fixed cost of a replicate
 MIN_CHUNK_SIZE = 4
+Study = TypeVar("Study")
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -20,14 +24,16 @@ class Replication:
 
     @property
     def n_chunks(self) -> int:
+        """How many chunks hold the replicates."""
         return -(-self.replicates // self.chunk_size)
 
-    def chunk(self, index: int) -> tuple[np.random.Generator, int]:
-        """A chunk's own random stream, as `SeedSequence.spawn` would give it, and its number of replicates."""
+    def run_chunk(self, draw: Callable[[Study, np.random.Generator, int], Part], study: Study, index: int) -> Part:
+        """Draw a chunk's replicates from its own random stream, as `SeedSequence.spawn` would give it."""
         stream = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(index,)))
-        return stream, min(self.chunk_size, self.replicates - index * self.chunk_size)
+        return draw(study, stream, min(self.chunk_size, self.replicates - index * self.chunk_size))
 
 
 def replicate(seed: int | None, replicates: int, cells_each: int) -> Replication:
+    """Choose the chunks' size from a replicate's cost, and draw a seed if there is none."""
     chunk_size = max(MIN_CHUNK_SIZE, CELLS_PER_CHUNK // (CELLS_PER_CALL + cells_each))
     return Replication(secrets.randbits(31) if seed is None else seed, replicates, chunk_size)

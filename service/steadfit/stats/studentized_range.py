@@ -16,7 +16,7 @@ NORMAL_STEP = 0.2
 NORMAL_GRID = np.arange(-7.5, 8.1, NORMAL_STEP)
 
 
-def tail(q: float, n_means: int, df: int) -> float:
+def tail(q: float, n_means: int, df: float) -> float:
     """P(range of `n_means` normals / s > q), for s estimated on `df` degrees of freedom."""
     one_pair = float(2 * special.stdtr(df, -q / math.sqrt(2)))
     if n_means == 2 or not one_pair > 1e-300:
@@ -30,7 +30,7 @@ def tail(q: float, n_means: int, df: int) -> float:
     return min(float(step * density @ _range_tail(q * np.exp(u), n_means)), 1.0)
 
 
-def quantile(level: float, n_means: int, df: int) -> float:
+def quantile(level: float, n_means: int, df: float) -> float:
     """The root lies between the quantile for one pair and Bonferroni's for all of them."""
     pairs = n_means * (n_means - 1) / 2
     low, high = (math.sqrt(2) * t_quantile(1 - (1 - level) / count, df) for count in (1, pairs))

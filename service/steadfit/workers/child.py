@@ -18,6 +18,7 @@ SMALL_MESSAGE = 1 << 16
 
 
 def serve(connection: socket.socket, slot: int) -> None:
+    """Warm up, say so, and then answer each task."""
     # On a first start, workers that compile from opposite ends find the other half in the cache.
     warm_up(backwards=slot % 2 == 1)
     gc.freeze()  # collections then skip the libraries' objects
@@ -38,7 +39,7 @@ def _read(incoming: BufferedReader, length: int) -> memoryview:
 
 
 def _send(connection: socket.socket, outcome: Outcome) -> None:
-    parts = frame((outcome.n_chunks, outcome.refusal), [outcome.payload])
+    parts = frame((outcome.n_chunks, outcome.work_bytes, outcome.refusal), [outcome.payload])
     for part in [b"".join(parts)] if len(outcome.payload) < SMALL_MESSAGE else parts:
         connection.sendall(part)
 

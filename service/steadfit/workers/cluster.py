@@ -41,13 +41,16 @@ class DaskWorkers:
 
     @property
     def capacity(self) -> int:
+        """The threads of all Dask workers, and at least 1."""
         return max(1, sum(member["nthreads"] for member in self._members.values()))
 
     @property
     def running(self) -> int:
+        """The worker processes that are up, over the whole cluster."""
         return sum(member["metrics"][RUNNING_METRIC] for member in self._members.values())
 
     async def serve(self) -> None:
+        """Stay connected to the scheduler, until cancelled."""
         while True:
             try:
                 await self._stay_connected()
@@ -56,6 +59,7 @@ class DaskWorkers:
             await asyncio.sleep(POLL_SECONDS)
 
     async def run(self, task: Task, payload: Sequence[bytes]) -> Outcome:
+        """Run a task on the cluster. An outage comes back as a refusal with status 503."""
         if self._client is None or self._client.status != "running":
             return _unavailable(UNREACHABLE)
         if not self._members:

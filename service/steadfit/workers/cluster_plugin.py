@@ -37,6 +37,7 @@ class PoolPlugin(WorkerPlugin):
     idempotent = True  # a second server, or a reconnection, finds the pools warm and leaves them alone
 
     async def setup(self, worker: Worker) -> None:
+        """Start a process for each of the worker's threads, and wait until one is warm."""
         self._worker = worker
         self._pool = pool = ProcessPool(worker.state.nthreads)
         self._stops: dict[Key, asyncio.Timeout] = {}
@@ -50,6 +51,7 @@ class PoolPlugin(WorkerPlugin):
             await asyncio.sleep(WARM_UP_POLL_SECONDS)
 
     async def teardown(self, worker: Worker) -> None:
+        """Stop every task, and then the processes."""
         for key in list(self._stops):
             self._stop(key)
         self._serving.cancel()
@@ -57,10 +59,12 @@ class PoolPlugin(WorkerPlugin):
             await self._serving
 
     def transition(self, key: Key, start: str, finish: str, **kwargs: Any) -> None:
+        """Stop a task's process once Dask has cancelled it."""
         if key in self._stops and self._is_abandoned(key):
             self._stop(key)
 
     async def run(self, key: Key, parcel: Parcel[Task]) -> Parcel[Outcome]:
+        """Run a task in the pool."""
         with suppress(TimeoutError):
             # A task that arrives while the worker closes would wait for a pool that has ended, and hold up the exit.
             if not self._is_abandoned(key) and not self._serving.cancelling():

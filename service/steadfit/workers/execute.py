@@ -3,35 +3,28 @@
 import io
 import logging
 import pickle
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import orjson
 
+from steadfit.analyses.result import Plan, Result
 from steadfit.errors import Refusal
-from steadfit.jobs.attachments import collecting
-from steadfit.jobs.decoding import decode_request
-from steadfit.jobs.dispatch import JOBS
-from steadfit.jobs.encoding import encode_json
-from steadfit.jobs.plan import Plan
-from steadfit.limits import Limits, limited_by
+from steadfit.limits import Limits
+from steadfit.operations import OPERATIONS
+from steadfit.reports.render import render
+from steadfit.run import begin
+from steadfit.wire.decoding import read_fields, validate
 from steadfit.workers.interface import Outcome, Task
-from steadfit_schemas.base import Request
-from steadfit_schemas.common import Response
-from steadfit_schemas.operations import OPERATIONS
 
 logger = logging.getLogger(__name__)
 
-# From a response to its bytes. It travels with a plan, so it must pickle.
-Encode = Callable[[Response], bytes]
-
 
 def execute(task: Task, payload: memoryview) -> Outcome:
+    """Run one step of a job. It never raises."""
     try:
         # Overflow and 0/0 give NaN or infinity, which responses show as null.
-        with limited_by(task.limits), np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             return _run_step(task, payload)
     except Refusal as refusal:
         return Outcome(refusal=Refusal(refusal.code, refusal.detail, refusal.status))  # less its traceback's data
@@ -54,29 +47,22 @@ def _run_step(task: Task, payload: memoryview) -> Outcome:
         return _start(task, payload)
     # Only workers write these pickles: a caller's bytes never get past `start`.
     if task.step == "chunk":
-        plan, _ = pickle.loads(payload)
-        return Outcome(pickle.dumps(plan.run_chunk(task.chunk)))
+        return Outcome(pickle.dumps(pickle.loads(payload)(task.chunk)))
     pickles = io.BytesIO(payload)
-    plan, encode = pickle.load(pickles)
-    return Outcome(encode(plan.combine([pickle.load(pickles) for _ in range(plan.n_chunks)])))
+    n_chunks, combine, encode = pickle.load(pickles)
+    return Outcome(encode(combine([pickle.load(pickles) for _ in range(n_chunks)])))
 
 
 def _start(task: Task, body: memoryview) -> Outcome:
-    request = decode_request(OPERATIONS[task.operation], body, task.content_type, task.content_encoding)
+    schema = OPERATIONS[task.operation].request
+    request = validate(schema, read_fields(schema, body, task.limits, task.content_type, task.content_encoding))
     body.release()  # the text is often larger than its table, and the job needs the room
-    result, encode = _run_job(task, request)
-    if isinstance(result, Plan):
-        return Outcome(pickle.dumps((result, encode), pickle.HIGHEST_PROTOCOL), n_chunks=result.n_chunks)
-    return Outcome(encode(result))
-
-
-def _run_job(task: Task, request: Request) -> tuple[Response | Plan[Any], Encode]:
-    job = JOBS[task.operation]
+    begun = begin(request, task.limits)
+    if isinstance(begun, Plan):
+        options = request.model_copy(update=dict.fromkeys(schema.table_fields()))
+        work = pickle.dumps(begun.run_chunk, pickle.HIGHEST_PROTOCOL)
+        finish = pickle.dumps((begun.n_chunks, begun.combine, partial(render, options, task.format)))
+        return Outcome(work + finish, n_chunks=begun.n_chunks, work_bytes=len(work))
     if task.format == "json":
-        return job(request), encode_json
-    from steadfit.reports.render import render  # on first use, so that a worker is ready no later for it
-
-    with collecting() as attached:
-        result = job(request)
-    options = request.model_copy(update=dict.fromkeys(request.table_fields()))  # tables would go with every chunk
-    return result, partial(render, task.operation, task.format, options, attached)
+        begun = Result(begun.response, None)  # encoding a large reply needs the room that the fit holds
+    return Outcome(render(request, task.format, begun))

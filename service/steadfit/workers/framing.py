@@ -8,5 +8,6 @@ LENGTHS = struct.Struct("<QQ")
 
 
 def frame(header: object, payload: Sequence[bytes]) -> list[bytes]:
+    """A message in pieces, so that a large payload is not copied."""
     pickled = pickle.dumps(header)
     return [LENGTHS.pack(len(pickled), sum(map(len, payload))) + pickled, *payload]

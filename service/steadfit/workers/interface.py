@@ -13,8 +13,8 @@ from steadfit.reports.formats import Format
 class Task:
     """One step of a job. Most jobs end at `start`; a long one answers with a plan of chunks instead.
 
-    The payload is the request's body for `start`, the plan for `chunk`, and the plan followed by the
-    chunks' results for `finish`.
+    The payload is the request's body for `start`. For `chunk` it is the plan's first part, which holds what a chunk
+    needs. For `finish` it is the rest of the plan, followed by the chunks' results.
     """
 
     operation: str
@@ -31,6 +31,7 @@ class Task:
 class Outcome:
     payload: bytes = b""  # the response, unless this is a plan or a chunk's result
     n_chunks: int = 0  # positive for a plan
+    work_bytes: int = 0  # the length of its first part
     refusal: Refusal | None = None
 
 

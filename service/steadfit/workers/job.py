@@ -11,19 +11,24 @@ from steadfit.workers.interface import Outcome, Task, Workers
 Progress = Callable[[int, int], Awaitable[None]]
 
 
-async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Progress) -> bytes:
+async def ignore_progress(done: int, total: int) -> None:
+    """For a caller who does not follow the progress."""
+
+
+async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Progress = ignore_progress) -> bytes:
     """The response to a body, which is emptied once a worker has read it."""
     first = _accepted(await workers.run(task, body))
     body.clear()
     if not first.n_chunks:
         return first.payload
+    work, finish = first.payload[: first.work_bytes], first.payload[first.work_bytes :]
     results: dict[int, bytes] = {}
     waiting = iter(range(first.n_chunks))
 
     # A lane queues one chunk at a time, so other requests wait for one chunk, not for the whole job.
     async def lane() -> None:
         for index in waiting:
-            outcome = await workers.run(replace(task, step="chunk", chunk=index), [first.payload])
+            outcome = await workers.run(replace(task, step="chunk", chunk=index), [work])
             results[index] = _accepted(outcome).payload
             await progress(len(results), first.n_chunks)
 
@@ -35,7 +40,7 @@ async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Pro
     except* Refusal as refusals:
         raise refusals.exceptions[0] from None
     in_order = [results[index] for index in range(first.n_chunks)]
-    return _accepted(await workers.run(replace(task, step="finish"), [first.payload, *in_order])).payload
+    return _accepted(await workers.run(replace(task, step="finish"), [finish, *in_order])).payload
 
 
 def _accepted(outcome: Outcome) -> Outcome:

@@ -39,8 +39,8 @@ class _Worker:
 
     async def receive(self) -> Outcome:
         header_length, payload_length = LENGTHS.unpack(await self.reader.readexactly(LENGTHS.size))
-        n_chunks, refusal = pickle.loads(await self.reader.readexactly(header_length))
-        return Outcome(await self.reader.readexactly(payload_length), n_chunks, refusal)
+        header = pickle.loads(await self.reader.readexactly(header_length))
+        return Outcome(await self.reader.readexactly(payload_length), *header)
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
@@ -57,18 +57,22 @@ class ProcessPool:
 
     @property
     def capacity(self) -> int:
+        """The number of processes, up or not."""
         return self._n_workers
 
     @property
     def running(self) -> int:
+        """Those that are up and warm."""
         return len(self._live)
 
     async def serve(self) -> None:
+        """Keep every process running, until cancelled."""
         async with asyncio.TaskGroup() as slots:
             for slot in range(self._n_workers):
                 slots.create_task(self._keep_one_running(slot))
 
     async def run(self, task: Task, payload: Sequence[bytes]) -> Outcome:
+        """Run a task on the first free process. If this is cancelled, the process gets a moment, and is then killed."""
         worker = await self._idle.get()
         while worker not in self._live:
             worker = await self._idle.get()

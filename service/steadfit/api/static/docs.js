@@ -7,8 +7,11 @@ const blankForms = () => ({
   },
 });
 
+const spec = await (await fetch("openapi.json")).json();
+
 SwaggerUIBundle({
-  url: "openapi.json",
+  // The service is wherever this page is, even behind a proxy that strips a prefix and does not say so.
+  spec: { ...spec, servers: [{ url: new URL(".", location).href.replace(/\/$/, "") }] },
   dom_id: "#docs",
   deepLinking: true,
   tryItOutEnabled: true,

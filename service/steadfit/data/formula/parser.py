@@ -51,6 +51,7 @@ def parse_formula(text: str, field: str = "formula") -> tuple[Node, Node]:
 
 
 def parse_expression(text: str, field: str) -> Node:
+    """The syntax tree of a whole text. `field` names it in errors."""
     parser = Parser(text, field)
     node = parser.expression()
     parser.expect_end()
@@ -71,25 +72,31 @@ class Parser:
         self.depth = 0
 
     def peek(self, ahead: int = 0) -> Token:
+        """A coming token, without consuming it."""
         return self.tokens[self.at + ahead]
 
     def advance(self) -> Token:
+        """Consume the next token."""
         self.at += 1
         return self.tokens[self.at - 1]
 
     def accept(self, symbol: str) -> bool:
+        """Consume the next token if it is this symbol."""
         found = self.peek().text == symbol
         self.at += found
         return found
 
     def expect(self, symbol: str, wanted: str) -> None:
+        """Consume this symbol, or fail by saying what was `wanted`."""
         if not self.accept(symbol):
             self.fail(wanted)
 
     def expect_end(self) -> None:
+        """Fail unless every token has been consumed."""
         self.expect("", "an operator. A name with spaces or symbols goes in backticks: `net sales`")
 
     def fail(self, wanted: str) -> NoReturn:
+        """Refuse the text at the next token."""
         token = self.peek()
         found = "ends" if token.kind == "end" else f"has {quote(token.text)} at character {token.position + 1}"
         raise Refusal("invalid_formula", f"`{self.field}` {found}, where it needs {wanted}.")
@@ -108,6 +115,7 @@ class Parser:
         return node
 
     def nested(self, lowest: int = 1) -> Node:
+        """An expression one level deeper, within the limit on nesting."""
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise Refusal("formula_too_large", f"`{self.field}` has over {MAX_NESTING} levels of nesting.")
@@ -116,6 +124,7 @@ class Parser:
         return node
 
     def operand(self) -> Node:
+        """A number, text, name, call, signed operand or bracketed expression."""
         token = self.peek()
         if token.kind == "number" and math.isfinite(float(token.text)):
             return Number(float(self.advance().text))
@@ -135,6 +144,7 @@ class Parser:
         return Group(inner)
 
     def call(self, function: str) -> Call:
+        """The arguments of a call, up to its closing bracket."""
         arguments, keywords = [], []
         while True:
             if self.peek().kind == "name" and self.peek(1).text == "=":

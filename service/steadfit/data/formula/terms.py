@@ -39,15 +39,18 @@ class Formula:
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
+        """Those of the terms, each once, in order of appearance."""
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
 
     @cached_property
     def predictor_columns(self) -> tuple[str, ...]:
+        """The table's columns that the terms and offsets read."""
         variables = (*self.variables, *self.offsets)
         return tuple(dict.fromkeys(name for v in variables for name in column_names(v.expression)))
 
     @property
     def columns(self) -> tuple[str, ...]:
+        """All the columns that the formula reads, the response's first."""
         return tuple(dict.fromkeys([*column_names(self.response.expression), *self.predictor_columns]))
 
     @property
@@ -59,6 +62,7 @@ class Formula:
         return f"{self.response.label} ~ {' + '.join(parts)}"
 
     def with_terms(self, positions: Iterable[int]) -> "Formula":
+        """The same formula with only the terms at these positions."""
         return replace(self, terms=tuple(self.terms[position] for position in positions))
 
     def margins(self) -> list[frozenset[int]]:
@@ -70,6 +74,7 @@ class Formula:
 
 
 def term_label(term: Term) -> str:
+    """The term as it is written, such as `x:g`."""
     return ":".join(variable.label for variable in term)
 
 

@@ -49,6 +49,7 @@ class Variable:
 
 
 def variable_of(node: Node) -> Variable:
+    """The variable that an operand of a term stands for, if it calls only known functions."""
     label = write(node)
     match node:
         case Call("C" | "factor", (argument,), ()):

@@ -30,6 +30,7 @@ class Cells:
 
 
 def group(in_sample: Column, in_frame: Column) -> Grouping:
+    """The levels of a column in both tables. If either has text, all are compared as text."""
     distinct = {str(level): level for column in (in_sample, in_frame) for level in levels_of(column)}
     textual = any(isinstance(level, str) for level in distinct.values())
     levels: tuple[Level, ...] = tuple(sorted(distinct) if textual else sorted(distinct.values(), key=float))
@@ -37,6 +38,7 @@ def group(in_sample: Column, in_frame: Column) -> Grouping:
 
 
 def group_by(key: Variable, sample: Table, frame: Table) -> Grouping:
+    """The same for a variable, whose values must be exact enough to serve as labels."""
     for table in (sample, frame):
         require_exact(column_of(key, table), key.label, table)
     return group(column_of(key, sample), column_of(key, frame))
@@ -79,5 +81,6 @@ def count_cells(
 
 
 def describe_cell(keys: Sequence[Variable], table: Table, row: int) -> str:
+    """A row's cell in words, to end a clause: " where 'g' is 'a'"."""
     parts = [f"{quote(key.label)} is {quote(level_at(column_of(key, table), row))}" for key in keys[:4]]
     return " where " + " and ".join(parts) if parts else ""

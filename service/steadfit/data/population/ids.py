@@ -10,6 +10,7 @@ from steadfit.stats.arrays import Booleans
 
 
 def unique_ids(table: Table, name: str) -> pl.Series:
+    """A column of ids. One that repeats is refused."""
     ids = _ids(table, name)
     # Sorted hashes show that all differ in a fraction of the memory that a hash table takes.
     hashes = ids.hash().to_numpy(writable=True)

@@ -8,7 +8,6 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import special
 
-from steadfit.data.formula.syntax import column_names
 from steadfit.data.population.cells import Cells
 from steadfit.data.population.sample import Sample
 from steadfit.data.table import Numbers, Table, Text, Unusable, missing
@@ -24,7 +23,7 @@ def refuse_sample_inside(sample: Sample, frame: Table) -> None:
     """Refuse a `nonsampled` frame that repeats every sampled unit, where chance cannot explain that."""
     if not MIN_TELLING_SAMPLE <= sample.table.n_rows <= frame.n_rows:
         return
-    predictors = numeric_predictors(sample)
+    predictors = sample.numeric_predictors
     # A scan for a few values clears nearly every honest frame, without hashing it.
     suspects = [name for name in predictors if _extremes_recur(sample.table, frame, name)]
     candidates = [[name] for name in suspects]
@@ -43,7 +42,7 @@ def refuse_sample_inside(sample: Sample, frame: Table) -> None:
 
 def absent_values(sample: Sample, frame: Table) -> str | None:
     """A predictor with sampled values that a `population` frame does not have, if there is one."""
-    for name in numeric_predictors(sample):
+    for name in sample.numeric_predictors:
         if not _recur(pl.Series(sample.table.numbers(name)), pl.Series(frame.numbers(name))):
             return name
     return None
@@ -51,7 +50,7 @@ def absent_values(sample: Sample, frame: Table) -> str | None:
 
 def recurring_values(sample: Sample, frame: Table) -> str | None:
     """A predictor whose sampled values all recur in a `nonsampled` frame, if that is unlikely by chance."""
-    for name in numeric_predictors(sample):
+    for name in sample.numeric_predictors:
         if not _extremes_recur(sample.table, frame, name):
             continue
         own, theirs = sample.table.numbers(name), np.sort(frame.numbers(name))
@@ -68,7 +67,7 @@ def twins(sample: Sample, units: Booleans, frame: Table, counts: NDArray[Any], c
     """Pair these sampled units with rows of the frame that have their cell and values, within each row's count."""
     if not units.any():
         return []
-    names = [name for name in (*numeric_predictors(sample), sample.roles.variance) if name is not None]
+    names = [name for name in (*sample.numeric_predictors, sample.roles.variance) if name is not None]
     own = [cells.sample, *map(sample.table.numbers, names)]
     theirs = [cells.frame, *map(frame.numbers, names)]
     candidates = np.flatnonzero(counts)
@@ -84,13 +83,6 @@ def twins(sample: Sample, units: Booleans, frame: Table, counts: NDArray[Any], c
         if len(pairs) == n_wanted:
             break
     return pairs
-
-
-def numeric_predictors(sample: Sample) -> list[str]:
-    """The columns that enter the model as numbers."""
-    variables = (*sample.formula.variables, *sample.formula.offsets)
-    numeric = {name for v in variables if v.label not in sample.coding.levels for name in column_names(v.expression)}
-    return [name for name in sample.formula.predictor_columns if name in numeric]
 
 
 def _distinct(values: pl.Series) -> bool:

@@ -1,16 +1,18 @@
 """The sample of a survey: every unit, and the model of those that stand for others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from steadfit.data.coding import Coding, learn_coding
-from steadfit.data.design import build_matrix, check_magnitude, offset_of
+from steadfit.data.design import build_matrix, check_magnitude, offset_of, require_room
 from steadfit.data.formula.terms import Formula, read_formula
 from steadfit.data.formula.variables import Variable
-from steadfit.data.response import Response, read_response
+from steadfit.data.response import ResponseVariable, read_response
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote
+from steadfit.limits import Limits
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.glm.families import Family
 from steadfit.stats.glm.links import Link
@@ -29,6 +31,7 @@ class Roles:
     variance: str | None = None
     take_all: str | None = None
     cluster: str | None = None
+    reserved: Sequence[str | None] = ()  # those that `.` leaves out
 
 
 @dataclass(frozen=True)
@@ -36,35 +39,34 @@ class Sample:
     source: Table  # as it came, unused columns included
     table: Table  # every sampled unit, and the columns in use
     roles: Roles
-    response: Response  # of every sampled unit
+    response: ResponseVariable  # of every sampled unit
     modelled: Booleans  # false for take-all units
     coding: Coding
     model: Model  # of the modelled units
 
     @property
     def formula(self) -> Formula:
+        """The formula, with `.` written out."""
         return self.coding.formula
 
     @property
+    def numeric_predictors(self) -> list[str]:
+        """The columns that enter the model as numbers."""
+        return self.coding.numeric_columns(offsets=True)
+
+    @property
     def factors(self) -> list[Variable]:
+        """The formula's categorical variables."""
         return [variable for variable in self.formula.variables if variable.label in self.coding.levels]
 
 
 def read_sample(
-    source: Table,
-    text: str,
-    roles: Roles,
-    family: Family,
-    link: Link,
-    modelled: Booleans | None = None,
-    *,
-    random_domain: bool = False,
+    source: Table, text: str, roles: Roles, family: Family, link: Link, limits: Limits, modelled: Booleans | None = None
 ) -> Sample:
-    """`modelled` picks the units to fit, in place of a `take_all` column. `.` leaves out a `random_domain`."""
+    """Check every unit and build the model. `modelled` picks the units to fit, in place of a `take_all` column."""
     if not source.n_rows:
         raise Refusal("no_rows", f"`{source.field}` is empty.")
-    reserved = (roles.id, roles.count, roles.take_all, roles.cluster, roles.domain if random_domain else None)
-    formula = read_formula(text, source, reserved=reserved)
+    formula = read_formula(text, source, roles.reserved)
     if formula.response.column is None:
         raise Refusal(
             "transformed_response",
@@ -78,6 +80,7 @@ def read_sample(
     modelled = _modelled(table, roles.take_all) if modelled is None else modelled
     fitted = table.where(modelled)
     coding = learn_coding(formula, fitted)
+    require_room(coding, fitted, limits)
     weights = np.ones(fitted.n_rows) / variance_of(fitted, roles.variance, allow_zero=False)
     x, offset = build_matrix(coding, fitted), offset_of(formula, fitted)
     model = Model(x, response.values[modelled], weights, offset, family, link)
@@ -85,6 +88,7 @@ def read_sample(
 
 
 def variance_of(table: Table, name: str | None, *, allow_zero: bool) -> Floats | float:
+    """Each row's multiplier of the variance, or 1.0 if no column gives one."""
     if name is None:
         return 1.0
     values = table.numbers(name)

@@ -3,42 +3,29 @@
 import numpy as np
 
 from steadfit.data.design import factor_codes
-from steadfit.data.levels import codes_of, levels_of, require_exact
+from steadfit.data.levels import cluster_codes
 from steadfit.data.population.sample import Sample
 from steadfit.data.population.unsampled import Unsampled, blocks_of
-from steadfit.errors import Refusal
-from steadfit.stats.arrays import Integers
-from steadfit.stats.least_squares import Factor
+from steadfit.stats.least_squares import QR
 from steadfit.stats.survey.estimate import support_of
 from steadfit.stats.survey.survey import Survey
 
 
-def survey_of(sample: Sample, unsampled: Unsampled, factor: Factor) -> Survey:
-    """`factor` is that of the sample's fit, which says what it can predict."""
-    domains, responses = unsampled.domains, sample.response.values
+def survey_of(sample: Sample, unsampled: Unsampled, qr: QR) -> Survey:
+    """`qr` is that of the sample's fit, which says what it can predict."""
+    domains, responses, cluster = unsampled.domains, sample.response.values, sample.roles.cluster
     return Survey(
         model=sample.model,
         strata=unsampled.strata[sample.modelled],
         domains=domains.sample[sample.modelled],
-        clusters=_clusters(sample),
+        clusters=None if cluster is None else cluster_codes(sample.table.where(sample.modelled), cluster),
         observed=np.bincount(domains.sample, responses, len(domains.levels)).astype(np.float64),
         support=support_of(responses),
         unsampled=unsampled.by_stratum(),
-        blocks=lambda: (block for _, block in blocks_of(sample, factor, unsampled.parts)),
+        blocks=lambda: (block for _, block in blocks_of(sample, qr, unsampled.parts)),
         totals_only=unsampled.parts[0].table.field == "population_totals",
         holds_domains=len(domains.levels) == 1 or _holds_domains(sample, unsampled),
     )
-
-
-def _clusters(sample: Sample) -> Integers | None:
-    if (name := sample.roles.cluster) is None:
-        return None
-    table = sample.table.select([name]).where(sample.modelled)
-    column = table.column(name)
-    require_exact(column, name, table)
-    if len(levels := levels_of(column)) < 2:
-        raise Refusal("single_level", f"{table.describe(name)} has one value, and `cluster` needs at least two.")
-    return codes_of(column, levels)
 
 
 def _holds_domains(sample: Sample, unsampled: Unsampled) -> bool:

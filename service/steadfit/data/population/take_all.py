@@ -11,7 +11,7 @@ from steadfit.data.levels import UNSEEN, codes_of
 from steadfit.data.population.sample import Sample
 from steadfit.data.table import Table, take
 from steadfit.stats.arrays import Floats, Integers
-from steadfit.stats.glm.fit import GlmFit
+from steadfit.stats.glm.fit import Fit
 from steadfit.stats.survey.assumptions import far_from_model
 
 
@@ -23,7 +23,7 @@ class Suspects:
     fitted: Floats
 
 
-def suspect_take_all(sample: Sample, fit: GlmFit) -> Suspects:
+def suspect_take_all(sample: Sample, fit: Fit) -> Suspects:
     """The take-all units that lie far from the model, among those that it can predict."""
     rows: Integers = np.flatnonzero(~sample.modelled)
     if not len(rows):

@@ -18,9 +18,9 @@ from steadfit.data.population.strata import strata_of
 from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Booleans, Floats, Integers
-from steadfit.stats.least_squares import Factor
+from steadfit.stats.least_squares import QR
 from steadfit.stats.linear.prediction import departures
-from steadfit.stats.survey.remainder import Block
+from steadfit.stats.survey.unsampled import Block
 
 BLOCK_CELLS = 1 << 18
 MIN_BLOCK_ROWS = 4096  # building a block has a fixed cost per term
@@ -34,9 +34,11 @@ class Rows:
     strata: Integers
 
     def take(self, rows: slice | Integers) -> "Rows":
+        """The rows at these positions."""
         return Rows(self.table.take(rows), self.counts[rows], self.domains[rows], self.strata[rows])
 
     def where(self, keep: Booleans) -> "Rows":
+        """The rows for which `keep` is true."""
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
 
@@ -87,10 +89,10 @@ def read_unsampled(sample: Sample, source: Table) -> Unsampled:
     return unsampled
 
 
-def blocks_of(sample: Sample, factor: Factor, parts: tuple[Rows, ...]) -> Iterator[tuple[Rows, Block]]:
+def blocks_of(sample: Sample, qr: QR, parts: tuple[Rows, ...]) -> Iterator[tuple[Rows, Block]]:
     """The rows that count, a block at a time, each with its design. The sample must determine them all."""
     x = sample.model.x
-    step = max(MIN_BLOCK_ROWS, BLOCK_CELLS // (len(x.dense_at) + x.n_columns - factor.rank + 1))
+    step = max(MIN_BLOCK_ROWS, BLOCK_CELLS // (len(x.dense_at) + x.n_columns - qr.rank + 1))
     for part in parts:
         for start in range(0, part.table.n_rows, step):
             rows = part.take(slice(start, start + step))
@@ -105,7 +107,7 @@ def blocks_of(sample: Sample, factor: Factor, parts: tuple[Rows, ...]) -> Iterat
                     domains=rows.domains,
                     strata=rows.strata,
                 )
-                _require_estimable(sample, factor, table, block)
+                _require_estimable(sample, qr, table, block)
                 yield rows, block
 
 
@@ -143,7 +145,7 @@ def _subtract_sample(sample: Sample, whole: Unsampled, counts: Floats | None) ->
             raise Refusal("invalid_request", "`population_totals` needs `count`, its column of unit counts.")
         table, left, rows = totals.cell_means(sample, frame.table, counts, cells)
         return (Rows(table, left, frame.domains[rows], frame.strata[rows]),)
-    for name in overlap.numeric_predictors(sample):
+    for name in sample.numeric_predictors:
         values = frame.table.numbers(name)
         totals.unsampled_sums(sample, frame.table, name, values if counts is None else values * counts, cells)
     # A cell that is sampled whole leaves on both sides, so a take-all stratum needs no coefficient.
@@ -170,10 +172,10 @@ def _cells(sample: Sample, frame: Table, counts: Floats | None, domains: Groupin
     return count_cells(keys, groupings, sample.table, frame, counts)
 
 
-def _require_estimable(sample: Sample, factor: Factor, table: Table, block: Block) -> None:
-    if not factor.kept.all() and (faulty := departures(factor, block.x)).any():
+def _require_estimable(sample: Sample, qr: QR, table: Table, block: Block) -> None:
+    if not qr.kept.all() and (faulty := departures(qr, block.x)).any():
         column = int(faulty.any(axis=0).argmax())
-        name = sample.coding.names[np.flatnonzero(~factor.kept)[column]]
+        name = sample.coding.names[np.flatnonzero(~qr.kept)[column]]
         complaint = (
             "takes a value that the sample cannot predict for: there, that column is constant or follows from "
             "the others. Remove the term, or merge the cell with one that was sampled."

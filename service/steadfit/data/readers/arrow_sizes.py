@@ -22,12 +22,15 @@ class FlatTable:
     at: int
 
     def has(self, field: int) -> bool:
+        """Whether the field with this number is present."""
         return self._offset(field) > 0
 
     def table(self, field: int) -> "FlatTable":
+        """The table that a field points to."""
         return FlatTable(self.data, _follow(self.data, self.at + self._offset(field)))
 
     def structs(self, field: int, layout: str, size: int) -> Iterator[tuple[int, ...]]:
+        """The items of a field that is a vector of fixed-size structs."""
         if self.has(field):
             start = self.table(field).at + 4
             (count,) = unpack_from("<I", self.data, start - 4)

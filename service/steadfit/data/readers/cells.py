@@ -41,6 +41,7 @@ def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def filled_rows(cells: pl.DataFrame) -> pl.DataFrame:
+    """The rows that have a value in some column."""
     if not all(column.has_nulls() for column in cells):
         return cells
     return cells.filter(pl.any_horizontal(pl.all().is_not_null()))
@@ -82,6 +83,7 @@ def interpret(cells: pl.Series, decimal_marks: str) -> Column | Unusable:
 
 
 def booleans(truths: pl.Series) -> Numbers:
+    """A boolean column, held as floats if it has gaps."""
     return Numbers((truths.cast(pl.Float64) if truths.has_nulls() else truths).to_numpy(), boolean=True)
 
 

@@ -16,16 +16,18 @@ from steadfit.data.readers.header import named_table
 from steadfit.data.readers.sizes import require_bytes, require_cells
 from steadfit.data.table import Column, Numbers, Table, Text, Unusable
 from steadfit.errors import quote
+from steadfit.limits import Limits
 
 PANDAS_ROW_NAMES = "__index_level_0__"
 SCALAR_TESTS = ("integer", "floating", "decimal", "boolean", "null", "string", "large_string", "string_view")
 
 
-def read_parquet(field: str, data: bytes, labels: Collection[str]) -> Table:
+def read_parquet(field: str, data: bytes, labels: Collection[str], limits: Limits) -> Table:
+    """A table from Parquet. Its stated size is checked before anything is unpacked."""
     metadata = pq.read_metadata(pa.BufferReader(data))
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
-    require_cells(field, max(metadata.num_rows, sum(group.num_rows for group in groups)) * metadata.num_columns)
-    require_bytes(f"`{field}`", sum(group.total_byte_size for group in groups))
+    require_cells(field, max(metadata.num_rows, sum(group.num_rows for group in groups)) * metadata.num_columns, limits)
+    require_bytes(f"`{field}`", sum(group.total_byte_size for group in groups), limits)
     schema = metadata.schema.to_arrow_schema()
     # As a dictionary, a long text that every row repeats is held once.
     file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=range(metadata.num_columns))
@@ -33,10 +35,11 @@ def read_parquet(field: str, data: bytes, labels: Collection[str]) -> Table:
     return _table(field, schema, file.read(scalars, use_threads=False), labels)
 
 
-def read_arrow(field: str, data: bytes, labels: Collection[str]) -> Table:
+def read_arrow(field: str, data: bytes, labels: Collection[str], limits: Limits) -> Table:
+    """A table from Arrow IPC, as a file or a stream."""
     n_cells, n_bytes = unpacked_size(data)
-    require_cells(field, n_cells)
-    require_bytes(f"`{field}`", n_bytes)
+    require_cells(field, n_cells, limits)
+    require_bytes(f"`{field}`", n_bytes, limits)
     open_reader = pa.ipc.open_file if data.startswith(FILE_SIGNATURE) else pa.ipc.open_stream
     table = open_reader(pa.py_buffer(data), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
     return _table(field, table.schema, table, labels)

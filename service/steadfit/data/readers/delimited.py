@@ -18,6 +18,7 @@ from steadfit.data.readers.layout import Layout, decimal_marks, find_layout, row
 from steadfit.data.readers.sizes import require_cells
 from steadfit.data.table import Column, Numbers, Table, Text, Unusable
 from steadfit.errors import Refusal, quote
+from steadfit.limits import Limits
 from steadfit.stats.arrays import Booleans
 
 CACHED_BYTES = 1 << 17
@@ -27,12 +28,12 @@ END_OF_FILE = "\0"  # which text never holds
 Bytes = NDArray[np.uint8]
 
 
-def read_delimited(field: str, text: bytes, labels: Collection[str]) -> Table:
+def read_delimited(field: str, text: bytes, labels: Collection[str], limits: Limits) -> Table:
     """A table from UTF-8 text. The columns named in `labels` stay as they are written."""
     text = text if b"\n" in text else text.replace(b"\r", b"\n")
     layout = find_layout(field, text)
     n_lines = _count(text, layout, lambda block: block[1:-1] == NEWLINE) + 1
-    require_cells(field, n_lines * len(layout.names))
+    require_cells(field, n_lines * len(layout.names), limits)
     marks = decimal_marks(layout)
     frame = _read(text, layout, marks[0], labels)
     if frame is None:

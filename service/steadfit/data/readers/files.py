@@ -10,6 +10,7 @@ from steadfit.data.readers.text import as_utf8
 from steadfit.data.readers.workbook import read_workbook
 from steadfit.data.table import Table
 from steadfit.errors import Refusal
+from steadfit.limits import Limits
 
 JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
 SIGNATURES = {
@@ -20,12 +21,12 @@ SIGNATURES = {
 }
 
 
-def read_file(field: str, data: bytes, labels: Collection[str] = ()) -> Table:
+def read_file(field: str, data: bytes, labels: Collection[str], limits: Limits) -> Table:
     """The columns named in `labels` are text, unless the file is JSON."""
-    data = gunzip(f"`{field}`", data) if data.startswith(GZIP_SIGNATURE) else data
+    data = gunzip(f"`{field}`", data, limits) if data.startswith(GZIP_SIGNATURE) else data
     kind = next((kind for kind, signature in SIGNATURES.items() if signature.match(data)), "CSV")
     try:
-        return _read(kind, field, data, labels)
+        return _read(kind, field, data, labels, limits)
     except (Refusal, MemoryError):
         raise
     except BaseException as error:
@@ -36,16 +37,18 @@ def read_file(field: str, data: bytes, labels: Collection[str] = ()) -> Table:
         raise Refusal("unreadable_file", detail, 400) from None
 
 
-def _read(kind: str, field: str, data: bytes, labels: Collection[str]) -> Table:
+def _read(kind: str, field: str, data: bytes, labels: Collection[str], limits: Limits) -> Table:
     if kind == "CSV":
         text = as_utf8(field, data)
-        return read_table(field, text) if JSON_START.match(text) else read_delimited(field, text, labels)
+        return (
+            read_table(field, text, limits) if JSON_START.match(text) else read_delimited(field, text, labels, limits)
+        )
     if kind == "xlsx":
-        return read_workbook(field, data, labels)
+        return read_workbook(field, data, labels, limits)
     if kind == "xls":
         detail = f"`{field}` is an xls workbook, or one with a password. Save it as xlsx, with no password."
         raise Refusal("unsupported_media_type", detail, 415)
     # PyArrow costs a worker tens of megabytes, so only one that needs it loads it.
     from steadfit.data.readers.columnar import read_arrow, read_parquet
 
-    return (read_parquet if kind == "Parquet" else read_arrow)(field, data, labels)
+    return (read_parquet if kind == "Parquet" else read_arrow)(field, data, labels, limits)

@@ -16,6 +16,7 @@ from steadfit.data.readers.sizes import FREE_CELLS, require_cells
 from steadfit.data.readers.transpose import transpose
 from steadfit.data.table import Column, Numbers, Table, Text, Unusable, assemble
 from steadfit.errors import Refusal, quote
+from steadfit.limits import Limits
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # An absent key takes no bytes but fills a cell, so a short text could ask for a vast table.
@@ -33,26 +34,27 @@ KINDS = {
 Run = Column | int | list[Any]
 
 
-def read_document(body: bytes | memoryview, table_fields: Collection[str]) -> dict[str, Any]:
+def read_document(body: bytes | memoryview, table_fields: Collection[str], limits: Limits) -> dict[str, Any]:
     """The fields of a JSON object, with a `Table` for each of `table_fields`."""
     with _outlined(body) as (document, arrays):
         if not isinstance(document, dict):
             raise Refusal("invalid_request", "The body must be a JSON object with the request's fields.")
         return {
-            field: _table(field, value, arrays)
+            field: _table(field, value, arrays, limits)
             if field in table_fields and value is not None
             else _restore(value, arrays)
             for field, value in document.items()
         }
 
 
-def read_table(field: str, text: bytes) -> Table:
+def read_table(field: str, text: bytes, limits: Limits) -> Table:
     """A JSON text that is one table."""
     with _outlined(text, f"`{field}`") as (value, arrays):
-        return _table(field, value, arrays)
+        return _table(field, value, arrays, limits)
 
 
 def read_value(field: str, text: bytes) -> Any:
+    """A JSON text as plain Python values."""
     with _outlined(text, f"`{field}`") as (value, arrays):
         return _restore(value, arrays)
 
@@ -108,9 +110,9 @@ def _texts(array: Array) -> Iterator[bytes]:
         yield text
 
 
-def _table(field: str, value: Any, arrays: list[Array]) -> Table:
+def _table(field: str, value: Any, arrays: list[Array], limits: Limits) -> Table:
     if isinstance(value, list):
-        runs, n_rows = _runs_by_record(field, arrays[value[0]])
+        runs, n_rows = _runs_by_record(field, arrays[value[0]], limits)
         return Table(field, {name: _join(runs.pop(name)) for name in list(runs)}, range(n_rows))
     if not isinstance(value, dict):
         raise Refusal(
@@ -118,13 +120,15 @@ def _table(field: str, value: Any, arrays: list[Array]) -> Table:
             f'`{field}` must be a table: {{"x": [1, 2]}} by column, or [{{"x": 1}}, {{"x": 2}}] by record.',
         )
     columns, lengths = {}, []
-    for name, column_runs in _runs_by_column(field, value, arrays):
+    for name, column_runs in _runs_by_column(field, value, arrays, limits):
         columns[name] = _join(column_runs)
         lengths.append(sum(map(_length, column_runs)))
     return assemble(field, columns, lengths)
 
 
-def _runs_by_column(field: str, table: dict[str, Any], arrays: list[Array]) -> Iterator[tuple[str, list[Run]]]:
+def _runs_by_column(
+    field: str, table: dict[str, Any], arrays: list[Array], limits: Limits
+) -> Iterator[tuple[str, list[Run]]]:
     parser, n_cells = simdjson.Parser(), 0
     for name, value in table.items():
         if not isinstance(value, list):
@@ -133,11 +137,11 @@ def _runs_by_column(field: str, table: dict[str, Any], arrays: list[Array]) -> I
         for text in _texts(arrays[value[0]]):
             runs.append(_decode(parser, text))
             n_cells += _length(runs[-1])
-            require_cells(field, n_cells)
+            require_cells(field, n_cells, limits)
         yield name, runs
 
 
-def _runs_by_record(field: str, array: Array) -> tuple[dict[str, list[Run]], int]:
+def _runs_by_record(field: str, array: Array, limits: Limits) -> tuple[dict[str, list[Run]], int]:
     parser, n_rows = simdjson.Parser(), 0
     runs: dict[str, list[Run]] = {}
     most_cells = FREE_CELLS + MAX_CELLS_PER_BYTE * (array.cuts[-1] - array.cuts[0])
@@ -157,7 +161,7 @@ def _runs_by_record(field: str, array: Array) -> tuple[dict[str, list[Run]], int
                 "record. Keys are column names: give every record the same ones.",
                 413,
             )
-        require_cells(field, len(runs) * (n_rows + count))
+        require_cells(field, len(runs) * (n_rows + count), limits)
         found = found or {name: _run([record.get(name) for record in records]) for name in names}
         for name, column_runs in runs.items():
             column_runs.append(found.get(name, count))

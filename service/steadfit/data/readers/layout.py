@@ -27,6 +27,7 @@ class Layout:
 
 
 def find_layout(field: str, text: bytes) -> Layout:
+    """The separator and header under which most of the first rows split alike."""
     if declared := DECLARED_SEPARATOR.match(text):
         candidates = [_layout(text, declared[1].decode(), start=declared.end())]
     elif R_TABLE_HEADER.match(text) and (spaced := _layout(text, " ")) and len(spaced.names) > 1:
@@ -51,6 +52,7 @@ def decimal_marks(layout: Layout) -> str:
 
 
 def rows_of(lines: Iterator[bytes], separator: str) -> Iterator[list[str]]:
+    """The cells of each row, which may span lines if a cell is quoted."""
     return csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from steadfit.compilation import compiled
 from steadfit.errors import Refusal
 
 SLICE_BYTES = 1 << 17
@@ -48,7 +48,7 @@ def outline(text: memoryview) -> tuple[bytes, list[Array]]:
     return b"".join([*pieces, text[done:]]), arrays
 
 
-@njit(cache=True)
+@compiled()
 def _find_cuts(text: NDArray[np.uint8]) -> tuple[list[int], bool]:
     cuts = [0][:0]
     depth, array_depth, next_cut, at = 0, -1, len(text), 0
@@ -78,7 +78,7 @@ def _find_cuts(text: NDArray[np.uint8]) -> tuple[list[int], bool]:
     return cuts, False
 
 
-@njit(cache=True)
+@compiled()
 def _skip_plain(text: NDArray[np.uint8], at: int, stop: int) -> int:
     """The first position from `at` that may hold a quote or a bracket, but at most `stop`."""
     while at < stop and text[np.uint64(at)] != QUOTE and text[np.uint64(at)] < OPEN_ARRAY:

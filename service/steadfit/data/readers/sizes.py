@@ -5,7 +5,7 @@ import io
 import zlib
 
 from steadfit.errors import Refusal
-from steadfit.limits import limits
+from steadfit.limits import Limits
 
 GZIP_SIGNATURE = b"\x1f\x8b"
 BLOCK_BYTES = 1 << 20
@@ -13,8 +13,9 @@ BLOCK_BYTES = 1 << 20
 FREE_CELLS = 10_000_000
 
 
-def require_cells(field: str, n_cells: int) -> None:
-    if n_cells > (most := limits().max_table_cells):
+def require_cells(field: str, n_cells: int, limits: Limits) -> None:
+    """Refuse a table of too many cells."""
+    if n_cells > (most := limits.max_table_cells):
         raise Refusal(
             "table_too_large",
             f"`{field}` has more than {most:,} cells, the server's limit. Send only the rows and columns in use.",
@@ -22,8 +23,9 @@ def require_cells(field: str, n_cells: int) -> None:
         )
 
 
-def require_bytes(subject: str, n_bytes: int) -> None:
-    if n_bytes > (most := limits().max_body_bytes):
+def require_bytes(subject: str, n_bytes: int, limits: Limits) -> None:
+    """Refuse something that unpacks to too many bytes."""
+    if n_bytes > (most := limits.max_body_bytes):
         raise Refusal(
             "body_too_large",
             f"{subject} unpacks to more than {most:,} bytes, the server's limit. "
@@ -32,15 +34,16 @@ def require_bytes(subject: str, n_bytes: int) -> None:
         )
 
 
-def gunzip(subject: str, packed: bytes | memoryview) -> bytes:
+def gunzip(subject: str, packed: bytes | memoryview, limits: Limits) -> bytes:
+    """The unpacked bytes, unless they pass the limit on a body."""
     unpacked = io.BytesIO()
     # The trailer states a size. It may understate, so the bytes are counted too; in a cut file it is noise.
     stated = int.from_bytes(packed[-4:], "little")
-    keep = stated <= limits().max_body_bytes
+    keep = stated <= limits.max_body_bytes
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
             while block := stream.read(BLOCK_BYTES):
-                require_bytes(subject, stream.tell())
+                require_bytes(subject, stream.tell(), limits)
                 unpacked.write(block if keep else b"")
             # Padding after the trailer can pass for a large size.
             return unpacked.getvalue() if keep else gzip.decompress(packed)

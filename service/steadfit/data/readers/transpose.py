@@ -5,9 +5,9 @@ records with the same keys in the same order.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from steadfit.compilation import compiled
 from steadfit.data.readers.outline import BACKSLASH, CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT, QUOTE
 
 COLON = ord(":")
@@ -31,7 +31,7 @@ def transpose(records: bytes) -> list[bytes] | None:
     return [scratch[: _copy_as_array(text, *run, scratch)].tobytes() for run in runs]
 
 
-@njit(cache=True)
+@compiled()
 def _find_spans(text: Bytes, keys: Positions, values: Positions) -> tuple[int, int]:
     """Fill in where the first record's keys and all the values lie. Returns the numbers of keys and of records."""
     at = width = n_records = n_values = column = 0
@@ -62,14 +62,14 @@ def _find_spans(text: Bytes, keys: Positions, values: Positions) -> tuple[int, i
 
 
 # The text ends in a bracket, at which these three stop. Unsigned positions spare a check for negative ones.
-@njit(cache=True)
+@compiled()
 def _skip_space(text: Bytes, at: int) -> int:
     while IS_SPACE[text[np.uint64(at)]]:
         at += 1
     return at
 
 
-@njit(cache=True)
+@compiled()
 def _token_end(text: Bytes, at: int) -> int:
     """Just past the string, number or word that starts at `at`."""
     if text[np.uint64(at)] == QUOTE:
@@ -82,14 +82,14 @@ def _token_end(text: Bytes, at: int) -> int:
     return at
 
 
-@njit(cache=True)
+@compiled()
 def _repeats(text: Bytes, start: int, stop: int, earlier: int) -> bool:
     while start < stop and text[np.uint64(start)] == text[np.uint64(earlier)]:
         start, earlier = start + 1, earlier + 1
     return start == stop
 
 
-@njit(cache=True)
+@compiled()
 def _copy_as_array(text: Bytes, spans: Positions, first: int, step: int, array: Bytes) -> int:
     length = 0
     for span in range(first, len(spans), step):

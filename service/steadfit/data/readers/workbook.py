@@ -14,16 +14,18 @@ from steadfit.data.readers.header import ROWS_EXAMINED, find_header, named_table
 from steadfit.data.readers.sizes import FREE_CELLS, require_bytes, require_cells
 from steadfit.data.table import Column, Table, Text, Unusable
 from steadfit.errors import Refusal, quote
+from steadfit.limits import Limits
 
 # The opening tag of a cell that has content.
 CELL_TAG = r"""<(?:\w+:)?c\s(?:[^>]*\s)?r=["']([A-Za-z]+)([0-9]+)["'](?:[^>]*[^/>])?>"""
 MAX_AREA_PER_CELL = 20
 
 
-def read_workbook(field: str, data: bytes, labels: Collection[str]) -> Table:
-    _require_size(field, data)
+def read_workbook(field: str, data: bytes, labels: Collection[str], limits: Limits) -> Table:
+    """A table from the first visible sheet that has one."""
+    _require_size(field, data, limits)
     workbook = fastexcel.read_excel(data)
-    sheet_name, cells = _first_sheet(field, workbook)
+    sheet_name, cells = _first_sheet(field, workbook, limits)
     rows = [[cell or "" for cell in row] for row in cells.head(ROWS_EXAMINED).rows()]
     at = find_header(rows)
     names, body = rows[at], without_total_row(cells.slice(at + 1))
@@ -37,18 +39,18 @@ def read_workbook(field: str, data: bytes, labels: Collection[str]) -> Table:
     return replace(table, origin=origin) if len(workbook.sheet_names) > 1 else table
 
 
-def _require_size(field: str, data: bytes) -> None:
+def _require_size(field: str, data: bytes, limits: Limits) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        require_bytes(f"`{field}`", sum(member.file_size for member in archive.infolist()))
+        require_bytes(f"`{field}`", sum(member.file_size for member in archive.infolist()), limits)
         for member in archive.infolist():
             # A member that understates its size fails its checksum here, having cost no more than it stated.
             with archive.open(member) as stream:
                 content = stream.read(member.file_size + 1)
             if b"sheetData" in content:
-                _require_extent(field, content.decode())
+                _require_extent(field, content.decode(), limits)
 
 
-def _require_extent(field: str, sheet: str) -> None:
+def _require_extent(field: str, sheet: str, limits: Limits) -> None:
     """The reader allocates the whole rectangle around a sheet's cells, and aborts the process if it cannot."""
     tags = pl.Series([sheet]).str.extract_all(CELL_TAG)[0]
     if tags.is_empty():
@@ -64,14 +66,14 @@ def _require_extent(field: str, sheet: str) -> None:
             "Delete the stray cells far from the table.",
             413,
         )
-    require_cells(field, width * (last_row - 1))
+    require_cells(field, width * (last_row - 1), limits)
 
 
-def _first_sheet(field: str, workbook: fastexcel.ExcelReader) -> tuple[str, pl.DataFrame]:
+def _first_sheet(field: str, workbook: fastexcel.ExcelReader, limits: Limits) -> tuple[str, pl.DataFrame]:
     """The name and filled rows of the first visible sheet that has any, as text."""
     for name in workbook.sheet_names:
         sheet = workbook.load_sheet(name, header_row=None, dtypes="string")
-        require_cells(field, sheet.width * (sheet.height - 1))
+        require_cells(field, sheet.width * (sheet.height - 1), limits)
         if sheet.visible == "visible" and sheet.height:
             numbers = workbook.load_sheet(name, header_row=None, dtypes="float").to_polars()
             cells = filled_rows(trimmed(pl.DataFrame(map(_in_full, _as_shown(sheet), numbers))))

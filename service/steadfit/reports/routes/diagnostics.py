@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from steadfit.jobs.attachments import Attachments
+from steadfit.models.fitted import Fitted
 from steadfit.reports.columns import amounts, counts, cut_note, each, labels, largest, numbers, p_values, rounded
 from steadfit.reports.routes.parts import MOST_ROWS, MOST_TERMS, WIDEST_MATRIX, rows_fact
-from steadfit.reports.routes.residuals import residual_plots
-from steadfit.reports.sections import Fact, Facts, Findings, Plots, Section, Table
+from steadfit.reports.routes.residuals import linear_plots
+from steadfit.reports.sections import Fact, Facts, Findings, Plots, ReportTable, Section
 from steadfit.reports.wording import number
+from steadfit.stats.diagnostics.influence import influence
+from steadfit.stats.diagnostics.residuals import weighted_residuals
 from steadfit_schemas.diagnostics import AssumptionTest, Collinearity, DiagnosticsRequest, DiagnosticsResponse
 
+TITLE = "Checks of a linear model"
 TESTS = {
     "shapiro_wilk": ("Shapiro-Wilk", "normality"),
     "jarque_bera": ("Jarque-Bera", "normality"),
@@ -23,7 +26,9 @@ TESTS = {
 FLAGS = ("outlier", "high_leverage", "influential")
 
 
-def diagnose(request: DiagnosticsRequest, response: DiagnosticsResponse, attached: Attachments) -> Iterator[Section]:
+def sections(request: DiagnosticsRequest, response: DiagnosticsResponse, model: Fitted) -> Iterator[Section]:
+    """The report's parts, in order."""
+    measures = influence(model.least_squares)
     unscaled = f"unscaled {number(response.condition_number)}"
     yield Facts(
         [
@@ -33,13 +38,13 @@ def diagnose(request: DiagnosticsRequest, response: DiagnosticsResponse, attache
         ]
     )
     yield Findings(response.findings, "The checks found nothing that needs attention.")
-    yield Plots(list(residual_plots(attached)))
+    yield Plots(list(linear_plots(model, measures, weighted_residuals(model.fit, measures))))
     yield _test_table(response.tests)
     yield _collinearity_table(response.collinearity)
     yield from _row_tables(response)
 
 
-def _test_table(tests: Sequence[AssumptionTest]) -> Table:
+def _test_table(tests: Sequence[AssumptionTest]) -> ReportTable:
     columns = [
         labels("Test", (TESTS[test.name][0] for test in tests)),
         labels("Assumption", (TESTS[test.name][1] for test in tests)),
@@ -48,10 +53,10 @@ def _test_table(tests: Sequence[AssumptionTest]) -> Table:
         *p_values(each(tests, "p_value")),
     ]
     reasons = [f"{TESTS[test.name][0]}: {test.not_applicable}" for test in tests if test.not_applicable]
-    return Table("Tests of the assumptions", columns, " ".join(reasons))
+    return ReportTable("Tests of the assumptions", columns, " ".join(reasons))
 
 
-def _collinearity_table(terms: Sequence[Collinearity]) -> Table:
+def _collinearity_table(terms: Sequence[Collinearity]) -> ReportTable:
     shown = [terms[index] for index in sorted(largest(each(terms, "std_error_inflation"), MOST_TERMS))]
     columns = [
         labels("Term", each(shown, "term")),
@@ -59,10 +64,10 @@ def _collinearity_table(terms: Sequence[Collinearity]) -> Table:
         numbers("GVIF", each(shown, "gvif")),
         numbers("Std. error inflation", each(shown, "std_error_inflation")),
     ]
-    return Table("Collinearity", columns, cut_note(len(shown), len(terms), "the most inflated"))
+    return ReportTable("Collinearity", columns, cut_note(len(shown), len(terms), "the most inflated"))
 
 
-def _row_tables(response: DiagnosticsResponse) -> Iterator[Table]:
+def _row_tables(response: DiagnosticsResponse) -> Iterator[ReportTable]:
     rows = response.observations
     top = largest(rows.cooks_distance, MOST_ROWS)
     numbering = labels("Row", rows.row[top])
@@ -76,7 +81,9 @@ def _row_tables(response: DiagnosticsResponse) -> Iterator[Table]:
         amounts("DFFITS", rows.dffits[top]),
         labels("Flags", (", ".join(flag for flag in FLAGS if getattr(rows, flag)[row]) for row in top)),
     ]
-    yield Table("Rows, by influence", columns, cut_note(len(top), len(rows.row), "the largest Cook's distances"))
+    yield ReportTable("Rows, by influence", columns, cut_note(len(top), len(rows.row), "the largest Cook's distances"))
     if response.dfbetas:
         moves = [amounts(term, values[top]) for term, values in list(response.dfbetas.items())[:WIDEST_MATRIX]]
-        yield Table("DFBETAS", [numbering, *moves], cut_note(len(moves), len(response.dfbetas), "the first terms"))
+        yield ReportTable(
+            "DFBETAS", [numbering, *moves], cut_note(len(moves), len(response.dfbetas), "the first terms")
+        )

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 
-from steadfit.jobs.attachments import Attachments
-from steadfit.jobs.plot_data import Cloud
+from steadfit.models.fitted import Fitted
 from steadfit.reports.marks import Guide, Points
 from steadfit.reports.routes.parts import coefficient_table, convergence_fact, event_facts, rows_fact
 from steadfit.reports.routes.residuals import quartile_table, residual_plots
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section
 from steadfit.reports.wording import number
+from steadfit.stats.diagnostics.residuals import Cloud, deviance_residuals
 from steadfit_schemas.glm import GlmRequest, GlmResponse
 
+TITLE = "Generalised linear model"
 
-def fit_glm(request: GlmRequest, response: GlmResponse, attached: Attachments) -> Iterator[Section]:
-    summary = response.summary
+
+def sections(request: GlmRequest, response: GlmResponse, model: Fitted) -> Iterator[Section]:
+    """The report's parts, in order."""
+    summary, residuals = response.summary, deviance_residuals(model.fit)
     null = f"on {summary.df_residual:,} df; null {number(summary.null_deviance)}"
     yield Facts(
         [
@@ -28,9 +31,10 @@ def fit_glm(request: GlmRequest, response: GlmResponse, attached: Attachments) -
             convergence_fact(summary),
         ]
     )
-    yield quartile_table("Deviance residuals", attached)
+    yield quartile_table("Deviance residuals", residuals)
     yield coefficient_table(response.coefficients, request.level)
-    yield Plots([*map(_calibration_plot, attached.of(Cloud)), *residual_plots(attached, "Deviance residual", "Scaled")])
+    plots = residual_plots(model.data.table.row_numbers(), residuals, "Deviance residual", "Scaled")
+    yield Plots([_calibration_plot(Cloud(model.fit.mu, model.fit.model.y)), *plots])
 
 
 def _calibration_plot(cloud: Cloud) -> Plot:

@@ -25,6 +25,7 @@ class Series:
 
 
 def series_of(name: str, estimates: Sequence[Estimate]) -> Series:
+    """Estimates with their intervals, for `interval_plot`."""
     return Series(name, each(estimates, "estimate"), each(estimates, "conf_low"), each(estimates, "conf_high"))
 
 

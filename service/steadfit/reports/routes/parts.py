@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from steadfit.reports.columns import cut_note, each, labels, numbers, p_values, rounded
-from steadfit.reports.sections import Fact, Table
+from steadfit.reports.sections import Fact, ReportTable
 from steadfit.reports.wording import level_of
 from steadfit_schemas.common import Coefficient, Convergence
 from steadfit_schemas.ols import Comparison
@@ -14,11 +14,13 @@ WIDEST_MATRIX = 10
 STARS = "Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"
 
 
-def coefficient_table(coefficients: Sequence[Coefficient], level: float) -> Table:
+def coefficient_table(coefficients: Sequence[Coefficient], level: float) -> ReportTable:
+    """A row for each coefficient."""
     return wald_table("Coefficients", "term", coefficients, level)
 
 
-def wald_table(title: str, key: str, records: Sequence[Coefficient | Comparison], level: float) -> Table:
+def wald_table(title: str, key: str, records: Sequence[Coefficient | Comparison], level: float) -> ReportTable:
+    """Estimates with their errors, intervals and tests. `key` is the field that names a row."""
     shown = records[:MOST_TERMS]
     low, high = interval_names(level)
     columns = [
@@ -30,20 +32,24 @@ def wald_table(title: str, key: str, records: Sequence[Coefficient | Comparison]
         rounded("Statistic", each(shown, "statistic")),
         *p_values(each(shown, "p_value")),
     ]
-    return Table(title, columns, f"{cut_note(len(shown), len(records), 'the first')} {STARS}".strip())
+    return ReportTable(title, columns, f"{cut_note(len(shown), len(records), 'the first')} {STARS}".strip())
 
 
 def interval_names(level: float) -> tuple[str, str]:
+    """The headings of an interval's two ends."""
     return f"{level_of(level)} low", f"{level_of(level)} high"
 
 
 def rows_fact(n_obs: int, n_dropped: int) -> Fact:
+    """The rows fitted, and any that were dropped."""
     return Fact("Rows", f"{n_obs:,}", f"{n_dropped:,} more dropped" if n_dropped else "")
 
 
 def convergence_fact(record: Convergence) -> Fact:
+    """How an iterative fit ended."""
     return Fact("Iterations", str(record.iterations), "converged" if record.converged else "not converged")
 
 
 def event_facts(event: object) -> list[Fact]:
+    """What a binomial response counts; nothing for any other."""
     return [] if event is None else [Fact("Event", str(event))]

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steadfit.jobs.attachments import Attachments
-from steadfit.jobs.plot_data import Bands, Cloud
+from steadfit.analyses.regression.prediction import Scoring
+from steadfit.models.prediction import predict_along
 from steadfit.reports.columns import cut_note, estimates, flags, labels
 from steadfit.reports.marks import Band, Line, Points
 from steadfit.reports.routes.intervals import Series, interval_plot
 from steadfit.reports.routes.parts import MOST_ROWS
-from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section, Table
+from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit.reports.wording import level_of
 from steadfit_schemas.prediction import Predictions, PredictRequest, PredictResponse
 
+TITLE = "Predictions"
 
-def predict_interval(request: PredictRequest, response: PredictResponse, attached: Attachments) -> Iterator[Section]:
+
+def sections(request: PredictRequest, response: PredictResponse, fit: Scoring) -> Iterator[Section]:
+    """The report's parts, in order."""
     rows = response.predictions
     scope = "for each row" if request.simultaneous == "none" else f"for all rows at once, by {request.simultaneous}"
     yield Facts(
@@ -30,28 +33,36 @@ def predict_interval(request: PredictRequest, response: PredictResponse, attache
         Series("New observation", rows.fitted, rows.prediction_low, rows.prediction_high),
     ]
     by_row = interval_plot("Predictions", response.response, "row", rows.row, series, request.level)
-    yield Plots([*band_plots(attached, request.level), by_row])
+    yield Plots([*band_plots(fit, request.level), by_row])
     yield _table(rows)
 
 
-def band_plots(attached: Attachments, level: float) -> Iterator[Plot]:
-    for bands in attached.of(Bands):
-        held = " All else is held as in the first complete row of new_data." if bands.is_slice else ""
-        yield Plot(
-            "The fit, with both bands",
-            f"Pointwise {level_of(level)} bands for the mean and for a new observation.{held}",
-            bands.column,
-            bands.response,
-            [
-                *(Points(cloud.x, cloud.y, "Data", "muted") for cloud in attached.of(Cloud)),
-                Line(bands.x, bands.curve.fitted, "Fit"),
-                Band(bands.x, bands.curve.mean_low, bands.curve.mean_high, "Mean"),
-                Band(bands.x, bands.curve.prediction_low, bands.curve.prediction_high, "New observation", strong=False),
-            ],
-        )
+def band_plots(scoring: Scoring, level: float) -> Iterator[Plot]:
+    """The fit along its first numeric column, if it has one; over the data, if that is its only predictor."""
+    stored, fitted, formula = scoring.stored, scoring.fitted, scoring.stored.coding.formula
+    name, alone = next(iter(stored.ranges), None), len(formula.predictor_columns) == 1
+    if name is None or not scoring.rows.n_rows:
+        return
+    if (along := predict_along(stored, name, scoring.rows, scoring.weights[0], level)) is None:
+        return
+    x, curve = along
+    held = "" if alone and stored.weights is None else " All else is held as in the first complete row of new_data."
+    data = [Points(fitted.data.table.numbers(name), fitted.fit.model.y, "Data", "muted")] if fitted and alone else []
+    yield Plot(
+        "The fit, with both bands",
+        f"Pointwise {level_of(level)} bands for the mean and for a new observation.{held}",
+        name,
+        formula.response.label,
+        [
+            *data,
+            Line(x, curve.fitted, "Fit"),
+            Band(x, curve.mean_low, curve.mean_high, "Mean"),
+            Band(x, curve.prediction_low, curve.prediction_high, "New observation", strong=False),
+        ],
+    )
 
 
-def _table(rows: Predictions) -> Table:
+def _table(rows: Predictions) -> ReportTable:
     shown = np.union1d(np.arange(len(rows.row))[:MOST_ROWS], np.flatnonzero(rows.extrapolated)[:MOST_ROWS])
     values = {
         "Fitted": rows.fitted[shown],
@@ -67,4 +78,4 @@ def _table(rows: Predictions) -> Table:
         flags("Extrapolated", rows.extrapolated[shown]),
     ]
     note = cut_note(len(shown), len(rows.row), "the first rows, and the first that are extrapolated")
-    return Table("Intervals for the mean and for a new observation", columns, note)
+    return ReportTable("Intervals for the mean and for a new observation", columns, note)

@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from steadfit.jobs.attachments import Attachments
 from steadfit.reports.columns import amounts, each, flags, labels, largest, percents
 from steadfit.reports.marks import Guide, Labels, Mark, Points, Rule
 from steadfit.reports.routes.domains import domain_plot, domain_table, estimate_fact
 from steadfit.reports.routes.parts import coefficient_table, event_facts
-from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section, Table
+from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit.reports.wording import is_known, number
 from steadfit.stats.arrays import Floats
+from steadfit.stats.glm.fit import Fit
 from steadfit_schemas.robust_total import InfluentialUnit, RobustTotalRequest, RobustTotalResponse, SampledUnits
 
+TITLE = "Robust population total"
 LABELLED = 12
 
 
-def robust_total(
-    request: RobustTotalRequest, response: RobustTotalResponse, attached: Attachments
-) -> Iterator[Section]:
+def sections(request: RobustTotalRequest, response: RobustTotalResponse, fit: Fit) -> Iterator[Section]:
+    """The report's parts, in order."""
     units, level = response.units, request.level
     threshold = f", threshold {number(response.threshold)}" if is_known(response.threshold) else ""
     yield Facts(
@@ -68,7 +68,7 @@ def _name(unit_id: object, row: int) -> str:
     return f"row {row}" if unit_id is None else str(unit_id)
 
 
-def _editing_table(units: Sequence[InfluentialUnit]) -> Table:
+def _editing_table(units: Sequence[InfluentialUnit]) -> ReportTable:
     columns = [
         labels("Unit", (_name(unit.id, unit.row) for unit in units)),
         amounts("Observed", each(units, "observed")),
@@ -79,4 +79,4 @@ def _editing_table(units: Sequence[InfluentialUnit]) -> Table:
     ]
     if any(each(units, "take_all")):
         columns.append(flags("Take-all", each(units, "take_all")))
-    return Table("Units to check first", columns)
+    return ReportTable("Units to check first", columns)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from steadfit.jobs.attachments import Attachments
+from steadfit.models.fitted import Fitted
 from steadfit.reports.columns import counts, cut_note, each, labels, numbers, p_values, rounded
 from steadfit.reports.marks import Line, Points
 from steadfit.reports.routes.intervals import MOST_NAMED
 from steadfit.reports.routes.ols import summary_facts
 from steadfit.reports.routes.parts import MOST_TERMS, coefficient_table
-from steadfit.reports.sections import Column, Fact, Facts, Plot, Plots, Section, Table
+from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportColumn, ReportTable, Section
 from steadfit_schemas.selection import BestSubset, SelectionStep, SelectRequest, SelectResponse
 
+TITLE = "Model selection"
 CRITERIA = {
     "aic": "AIC",
     "bic": "BIC",
@@ -23,7 +24,8 @@ DECIMALS = {"aic": 2, "bic": 2, "cp": 2, "adj_r_squared": 4, "r_squared": 4}
 SIGNS = {"add": "+", "remove": "-"}
 
 
-def select_terms(request: SelectRequest, response: SelectResponse, attached: Attachments) -> Iterator[Section]:
+def sections(request: SelectRequest, response: SelectResponse, model: Fitted) -> Iterator[Section]:
+    """The report's parts, in order."""
     criterion = CRITERIA[request.criterion]
     proof = {None: "", True: ", proven best", False: ", not proven best"}[response.proven_optimal]
     yield Facts([Fact("Selected", response.selected.formula, f"{request.method} search by {criterion}{proof}")])
@@ -76,18 +78,18 @@ def _path_plots(steps: Sequence[SelectionStep], final_size: int, criterion: str)
     ]
 
 
-def _subset_table(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset]) -> Table:
+def _subset_table(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset]) -> ReportTable:
     shown = subsets[:MOST_TERMS]
     columns = [
         counts("Size", each(shown, "size")),
         *(rounded(CRITERIA[field], each(shown, field), decimals) for field, decimals in DECIMALS.items()),
         labels("", ("selected" if subset in chosen else "" for subset in shown)),
-        Column("Terms", [" + ".join(subset.terms) or "(none)" for subset in shown], numeric=False),
+        ReportColumn("Terms", [" + ".join(subset.terms) or "(none)" for subset in shown], numeric=False),
     ]
-    return Table("Best subsets", columns, cut_note(len(shown), len(subsets), "the smallest"))
+    return ReportTable("Best subsets", columns, cut_note(len(shown), len(subsets), "the smallest"))
 
 
-def _step_table(steps: Sequence[SelectionStep], criterion: str) -> Table:
+def _step_table(steps: Sequence[SelectionStep], criterion: str) -> ReportTable:
     shown = steps[:MOST_TERMS]
     columns = [
         labels("Move", each(shown, "action")),
@@ -96,4 +98,4 @@ def _step_table(steps: Sequence[SelectionStep], criterion: str) -> Table:
         rounded("F", each(shown, "statistic")),
         *p_values(each(shown, "p_value")),
     ]
-    return Table("Steps", columns, cut_note(len(shown), len(steps), "the first"))
+    return ReportTable("Steps", columns, cut_note(len(shown), len(steps), "the first"))

@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from steadfit.jobs.attachments import Attachments
 from steadfit.reports.columns import amounts, counts, each, labels
 from steadfit.reports.marks import Mark, Points, Rule, Spans
-from steadfit.reports.sections import Column, Fact, Facts, Plot, Plots, Section, Table
+from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportColumn, ReportTable, Section
 from steadfit.reports.wording import aligned, level_of, number
 from steadfit_schemas.simulation import MethodResult, SimulateRequest, SimulateResponse
 
+TITLE = "Simulation study"
 
-def simulate(request: SimulateRequest, response: SimulateResponse, attached: Attachments) -> Iterator[Section]:
+
+def sections(request: SimulateRequest, response: SimulateResponse, fit: None) -> Iterator[Section]:
+    """The report's parts, in order."""
     results = response.results
     yield Facts(
         [
@@ -30,13 +32,15 @@ def simulate(request: SimulateRequest, response: SimulateResponse, attached: Att
         counts("Failed", each(results, "failed")),
     ]
     causes = [f"{one.method} failed {why.count:,} times with {why.code}." for one in results for why in one.failures]
-    yield Table("Methods", columns, " ".join(["Monte Carlo standard errors are in brackets.", *causes]))
+    yield ReportTable("Methods", columns, " ".join(["Monte Carlo standard errors are in brackets.", *causes]))
     yield Plots([_error_plot(results), _efficiency_plot(results)])
 
 
-def _with_error(name: str, results: Sequence[MethodResult], field: str) -> Column:
+def _with_error(name: str, results: Sequence[MethodResult], field: str) -> ReportColumn:
     cells = aligned([*each(results, field), *each(results, f"{field}_se")], extra_decimals=0)
-    return Column(name, [f"{value} ({error})" for value, error in zip(cells, cells[len(results) :], strict=False)])
+    return ReportColumn(
+        name, [f"{value} ({error})" for value, error in zip(cells, cells[len(results) :], strict=False)]
+    )
 
 
 def _error_plot(results: Sequence[MethodResult]) -> Plot:

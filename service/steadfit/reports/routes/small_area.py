@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from steadfit.jobs.attachments import Attachments
 from steadfit.reports.columns import each
 from steadfit.reports.routes.domains import domain_plot, domain_table, estimate_fact
 from steadfit.reports.routes.intervals import interval_plot, series_of
@@ -11,8 +10,11 @@ from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section
 from steadfit.reports.wording import is_known, number
 from steadfit_schemas.small_area import AreaEstimate, SmallAreaRequest, SmallAreaResponse
 
+TITLE = "Small-area estimates"
 
-def small_area(request: SmallAreaRequest, response: SmallAreaResponse, attached: Attachments) -> Iterator[Section]:
+
+def sections(request: SmallAreaRequest, response: SmallAreaResponse, fit: None) -> Iterator[Section]:
+    """The report's parts, in order."""
     areas, variances, level = response.domains, response.variance_components, request.level
     within = "unit variance" if request.family == "gaussian" else "dispersion"
     unit_variance = f"{within} {number(variances.unit)}" if is_known(variances.unit) else ""

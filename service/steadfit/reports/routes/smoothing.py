@@ -4,17 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steadfit.jobs.attachments import Attachments
-from steadfit.jobs.plot_data import Cloud
 from steadfit.reports.columns import cut_note, estimates, numbers
 from steadfit.reports.marks import Band, Line, Mark, Points, Spans
 from steadfit.reports.routes.parts import MOST_ROWS, interval_names, rows_fact
-from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section, Table
+from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit.reports.wording import level_of, number
+from steadfit.stats.diagnostics.residuals import Cloud
 from steadfit_schemas.smoothing import SmoothRequest, SmoothResponse
 
+TITLE = "Smooth curve"
 
-def smooth(request: SmoothRequest, response: SmoothResponse, attached: Attachments) -> Iterator[Section]:
+
+def sections(request: SmoothRequest, response: SmoothResponse, fit: Cloud) -> Iterator[Section]:
+    """The report's parts, in order."""
     chosen = "by cross-validation" if request.smoothing is None else "as given"
     yield Facts(
         [
@@ -25,7 +27,7 @@ def smooth(request: SmoothRequest, response: SmoothResponse, attached: Attachmen
             rows_fact(response.n_obs, response.n_dropped),
         ]
     )
-    yield Plots([_plot(response, cloud, request.level) for cloud in attached.of(Cloud)])
+    yield Plots([_plot(response, fit, request.level)])
     yield _table(response, request.level)
 
 
@@ -43,7 +45,7 @@ def _plot(response: SmoothResponse, cloud: Cloud, level: float) -> Plot:
     return Plot("The smoother", caption, response.predictor, response.response, [data, *marks])
 
 
-def _table(response: SmoothResponse, level: float) -> Table:
+def _table(response: SmoothResponse, level: float) -> ReportTable:
     curve, (low, high) = response.curve, interval_names(level)
     shown = np.linspace(0, len(curve.x) - 1, min(len(curve.x), MOST_ROWS)).round().astype(int)
     errors = curve.std_error[shown]
@@ -54,4 +56,4 @@ def _table(response: SmoothResponse, level: float) -> Table:
         high: curve.conf_high[shown],
     }
     columns = [numbers(response.predictor, curve.x[shown]), *estimates(errors, values)]
-    return Table("Curve", columns, cut_note(len(shown), len(curve.x), "points at even steps"))
+    return ReportTable("Curve", columns, cut_note(len(shown), len(curve.x), "points at even steps"))

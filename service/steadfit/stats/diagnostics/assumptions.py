@@ -12,7 +12,7 @@ from steadfit.stats.arrays import Floats
 from steadfit.stats.diagnostics.durbin_watson import durbin_watson
 from steadfit.stats.diagnostics.influence import Influence
 from steadfit.stats.inference import f_test
-from steadfit.stats.linear.fit import LinearFit, fit_linear
+from steadfit.stats.linear.fit import LeastSquares, fit_linear
 from steadfit.stats.matrix import Matrix
 
 MAX_SHAPIRO_ROWS = 5000
@@ -29,8 +29,9 @@ class Test:
     not_applicable: str | None = None  # the reason, if there is no result
 
 
-def assumption_tests(fit: LinearFit, measures: Influence) -> dict[str, Test]:
-    tests: dict[str, Callable[[LinearFit], Test]] = {
+def assumption_tests(fit: LeastSquares, measures: Influence) -> dict[str, Test]:
+    """Every test by name: of normality, constant variance, independence, linearity and outliers."""
+    tests: dict[str, Callable[[LeastSquares], Test]] = {
         "shapiro_wilk": _shapiro_wilk,
         "jarque_bera": _jarque_bera,
         "breusch_pagan": _breusch_pagan,
@@ -46,12 +47,12 @@ def assumption_tests(fit: LinearFit, measures: Influence) -> dict[str, Test]:
     return {name: test(fit) for name, test in tests.items()}
 
 
-def _scaled_residuals(fit: LinearFit) -> Floats:
+def _scaled_residuals(fit: LeastSquares) -> Floats:
     """On a unit scale, so that their fourth powers neither overflow nor vanish."""
     return fit.weighted_residuals / math.sqrt(fit.variance)
 
 
-def _shapiro_wilk(fit: LinearFit) -> Test:
+def _shapiro_wilk(fit: LeastSquares) -> Test:
     residuals = _scaled_residuals(fit)
     if not 3 <= len(residuals) <= MAX_SHAPIRO_ROWS or np.ptp(residuals) < 1e-10:
         return Test(not_applicable=f"It needs 3 to {MAX_SHAPIRO_ROWS} residuals that differ. See jarque_bera.")
@@ -59,7 +60,7 @@ def _shapiro_wilk(fit: LinearFit) -> Test:
     return Test(float(result.statistic), float(result.pvalue))
 
 
-def _jarque_bera(fit: LinearFit) -> Test:
+def _jarque_bera(fit: LeastSquares) -> Test:
     centred = _scaled_residuals(fit)
     centred = centred - centred.mean()
     squares = centred**2
@@ -70,33 +71,33 @@ def _jarque_bera(fit: LinearFit) -> Test:
     return _chi_square(float(n * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24)), 2)
 
 
-def _breusch_pagan(fit: LinearFit) -> Test:
+def _breusch_pagan(fit: LeastSquares) -> Test:
     return _variance_regression(fit, fit.x)
 
 
-def _white(fit: LinearFit) -> Test:
+def _white(fit: LeastSquares) -> Test:
     n, first = fit.x.n_rows, int(fit.x.intercept)
-    count = fit.factor.rank - first
+    count = fit.qr.rank - first
     width = count * (count + 3) // 2
     if width > MAX_WHITE_COLUMNS or n * width > MAX_WHITE_CELLS:
         return Test(not_applicable=f"It would regress {n} rows on {width} squares and products. See breusch_pagan.")
     # Whitened columns span the same quadratics, at a safe scale.
-    columns = (fit.x.dot(fit.factor.root[:, first:]) * np.sqrt(n if fit.weights is None else fit.weights.sum())).T
+    columns = (fit.x.dot(fit.qr.root[:, first:]) * np.sqrt(n if fit.weights is None else fit.weights.sum())).T
     products = (a * b for a, b in combinations_with_replacement(columns, 2))
     return _variance_regression(fit, Matrix.plain(np.vstack([np.ones(n), *columns, *products]).T, intercept=True))
 
 
-def _variance_regression(fit: LinearFit, x: Matrix) -> Test:
+def _variance_regression(fit: LeastSquares, x: Matrix) -> Test:
     """Koenker's form: n R^2 of the squared residuals, which does not rest on their normality."""
     squares = _scaled_residuals(fit) ** 2
     squares -= squares.mean()
     auxiliary = fit_linear(x if x.intercept else x.with_columns([np.ones(len(squares))]), squares)
-    if auxiliary.factor.rank < 2 or auxiliary.df_residual == 0 or np.ptp(squares) < 1e-10:
+    if auxiliary.qr.rank < 2 or auxiliary.df_residual == 0 or np.ptp(squares) < 1e-10:
         return Test(not_applicable="It needs a predictor, residuals of unequal size, and more rows than regressors.")
-    return _chi_square(len(squares) * auxiliary.ss_regression / float(squares @ squares), auxiliary.factor.rank - 1)
+    return _chi_square(len(squares) * auxiliary.ss_regression / float(squares @ squares), auxiliary.qr.rank - 1)
 
 
-def _breusch_godfrey(fit: LinearFit) -> Test:
+def _breusch_godfrey(fit: LeastSquares) -> Test:
     lagged = np.append(0.0, fit.weighted_residuals[:-1])
     gain, df = _gain(fit, [lagged if fit.weights is None else lagged / np.sqrt(fit.weights)])
     if not df:
@@ -104,7 +105,7 @@ def _breusch_godfrey(fit: LinearFit) -> Test:
     return _chi_square(fit.x.n_rows * gain / fit.ss_error, 1)
 
 
-def _reset(fit: LinearFit) -> Test:
+def _reset(fit: LeastSquares) -> Test:
     fitted = fit.x.dot(fit.coefficients)
     fitted = (fitted - (fitted.mean() if fit.x.intercept else 0.0)) / (np.abs(fitted).max() or 1.0)
     gain, df = _gain(fit, [fitted**2, fitted**2 * fitted]) if fit.ss_regression else (0.0, 0)
@@ -115,14 +116,14 @@ def _reset(fit: LinearFit) -> Test:
     return Test(test.statistic, test.p_value, df)
 
 
-def _gain(fit: LinearFit, columns: list[Floats]) -> tuple[float, int]:
+def _gain(fit: LeastSquares, columns: list[Floats]) -> tuple[float, int]:
     """The fall in SSE from adding these columns, and the rise in rank."""
     larger = fit_linear(fit.x.with_columns(columns), fit.residuals, fit.weights)
-    added = larger.effects[fit.factor.rank :]
+    added = larger.effects[fit.qr.rank :]
     return float(added @ added), len(added)
 
 
-def _bonferroni_outlier(fit: LinearFit, measures: Influence) -> Test:
+def _bonferroni_outlier(fit: LeastSquares, measures: Influence) -> Test:
     tested = measures.studentized_residual[~np.isnan(measures.studentized_residual)]
     largest = float(tested[np.abs(tested).argmax()])
     df = fit.df_residual - 1

@@ -5,30 +5,35 @@ from collections.abc import Sequence
 import numpy as np
 
 from steadfit.stats.arrays import Floats
-from steadfit.stats.linear.fit import LinearFit
+from steadfit.stats.linear.fit import LeastSquares
 
 
-def generalised_vifs(fit: LinearFit, spans: Sequence[range]) -> list[float]:
+def generalised_vifs(fit: LeastSquares, spans: Sequence[range]) -> list[float]:
     """Fox and Monette's inflation of each term's confidence region; NaN for a term with an aliased column.
 
     It is det(G) det(H) over the term's columns, where G is the centred X'WX and H its inverse.
     """
-    centred, root = fit.factor.triangle[int(fit.x.intercept) :], fit.factor.root
+    centred, root = fit.qr.triangle[int(fit.x.intercept) :], fit.qr.root
     return [
         float(np.exp(_log_volume(centred[:, span]) + _log_volume(root[span].T)) ** 2)
-        if fit.factor.kept[span].all()
+        if fit.qr.kept[span].all()
         else np.nan
         for span in spans
     ]
 
 
-def condition_numbers(fit: LinearFit) -> tuple[float, float]:
+def error_inflation(gvif: float, df: int) -> float:
+    """GVIF^(1 / 2 df): by how much collinearity widens a term's intervals, whatever its number of columns."""
+    return float(gvif ** (0.5 / df))
+
+
+def condition_numbers(fit: LeastSquares) -> tuple[float, float]:
     """Of the weighted columns that are not aliased: as given, and scaled to unit length as Belsley advises."""
-    if not fit.factor.rank:
+    if not fit.qr.rank:
         return np.nan, np.nan
-    triangle, kept = fit.factor.triangle, fit.factor.kept
+    triangle, kept = fit.qr.triangle, fit.qr.kept
     as_given = (triangle + np.outer(triangle[:, 0], fit.x.centre))[:, kept]
-    inverse, norms = fit.x.uncentre(fit.factor.root)[kept], np.linalg.norm(as_given, axis=0)
+    inverse, norms = fit.x.uncentre(fit.qr.root)[kept], np.linalg.norm(as_given, axis=0)
     # Two largest singular values, since a smallest one is lost to rounding just when it matters.
     return _norm(as_given) * _norm(inverse), _norm(as_given / norms) * _norm(inverse * norms[:, np.newaxis])
 

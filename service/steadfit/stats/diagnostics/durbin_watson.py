@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from steadfit.stats.arrays import Floats
-from steadfit.stats.linear.fit import LinearFit
+from steadfit.stats.linear.fit import LeastSquares
 from steadfit.stats.matrix import Matrix
 
 EXACT_BELOW = 100  # rows, as in R; this also bounds the one square matrix of rows
@@ -16,13 +16,13 @@ LOG_STEP = 0.05
 FREQUENCIES = np.exp(np.arange(-36, 36, LOG_STEP))
 
 
-def durbin_watson(fit: LinearFit) -> tuple[float, float]:
+def durbin_watson(fit: LeastSquares) -> tuple[float, float]:
     """The statistic and its one-sided p-value."""
     steps = np.diff(fit.weighted_residuals)
     statistic = float(steps @ steps) / fit.ss_error
     x = fit.x if fit.weights is None else fit.x.scale_rows(np.sqrt(fit.weights))
     distribution = _exact if x.n_rows < EXACT_BELOW else _normal
-    return statistic, distribution(statistic, x, fit.factor.root)
+    return statistic, distribution(statistic, x, fit.qr.root)
 
 
 def _exact(statistic: float, x: Matrix, root: Floats) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.linear.fit import LinearFit, fit_linear
+from steadfit.stats.linear.fit import LeastSquares, fit_linear
 
 OUTLIER_CUTOFF = 2.0
 # Where deleting a row leaves less than this share of SSE, the closed form has lost its digits.
@@ -29,8 +29,9 @@ class Influence:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def influence(fit: LinearFit) -> Influence:
-    n, rank = fit.x.n_rows, fit.factor.rank
+def influence(fit: LeastSquares) -> Influence:
+    """Leverage h, the residuals e / (s sqrt(1 - h)), and Cook's distance, DFFITS and COVRATIO from those."""
+    n, rank = fit.x.n_rows, fit.qr.rank
     leverage = fit.leverage()
     complement = np.where(leverage < 1, 1 - leverage, np.nan)
     standardized = fit.weighted_residuals / np.sqrt(fit.variance * complement)
@@ -51,22 +52,22 @@ def influence(fit: LinearFit) -> Influence:
     )
 
 
-def press(fit: LinearFit, measures: Influence) -> float:
+def press(fit: LeastSquares, measures: Influence) -> float:
     """The weighted sum of squared leave-one-out errors."""
     return float(np.sum(measures.deleted_residual**2 * (1.0 if fit.weights is None else fit.weights)))
 
 
-def dfbetas(fit: LinearFit, measures: Influence) -> Floats:
+def dfbetas(fit: LeastSquares, measures: Influence) -> Floats:
     """(p, n): how far each coefficient moves without each row, in standard errors. NaN where aliased."""
-    root = fit.x.uncentre(fit.factor.root)
+    root = fit.x.uncentre(fit.qr.root)
     per_row = measures.studentized_residual * np.sqrt(
         (1.0 if fit.weights is None else fit.weights) / (1 - measures.leverage)
     )
     unit_rows = root / np.linalg.norm(root, axis=1, keepdims=True)
-    return fit.x.dot(fit.factor.root @ unit_rows.T).T * per_row
+    return fit.x.dot(fit.qr.root @ unit_rows.T).T * per_row
 
 
-def _variance_ratio(fit: LinearFit, standardized: Floats, complement: Floats) -> Floats:
+def _variance_ratio(fit: LeastSquares, standardized: Floats, complement: Floats) -> Floats:
     """The variance without each row, over the variance with it. It is zero where the other rows fit exactly."""
     df = fit.df_residual
     if df < 2:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, divide
 from steadfit.stats.glm.head_start import approach
 from steadfit.stats.glm.model import ROUNDING_FLOOR, TOLERANCE, Convergence, Model, advance, relative_change
-from steadfit.stats.least_squares import Factor, solve
-from steadfit.stats.linear.fit import fit_linear
+from steadfit.stats.least_squares import QR, solve
+from steadfit.stats.linear.fit import LeastSquares, fit_linear, solved
 from steadfit.stats.matrix import Matrix
 
 MAX_ITERATIONS = 200
@@ -27,34 +26,60 @@ CONCAVE = {("binomial", "probit"), ("binomial", "cloglog"), ("binomial", "log"),
 
 
 @dataclass(frozen=True)
-class GlmFit:
+class Fit:
+    """A linear, generalised or robust fit."""
+
     model: Model
-    coefficients: Floats  # (p,), centred coordinates, zero where aliased
-    factor: Factor  # of the expected information, less the dispersion
+    least_squares: LeastSquares  # the weighted regression that the fit solves, with working weights and residuals
     eta: Floats  # (n,)
     mu: Floats  # (n,)
+    dispersion: float
     convergence: Convergence
+    c: float | None = None  # where a robust fit clips its Pearson residuals
+
+    @property
+    def coefficients(self) -> Floats:
+        """(p,), in centred coordinates, and zero where aliased."""
+        return self.least_squares.coefficients
+
+    @property
+    def qr(self) -> QR:
+        """Of the expected information less the dispersion; for a robust fit, of its equations' expected slope."""
+        return self.least_squares.qr
 
     @property
     def df_residual(self) -> int:
-        return len(self.mu) - self.factor.rank
+        """The rows less the rank."""
+        return self.least_squares.df_residual
 
     @property
     def is_regular(self) -> bool:
         """Whether the maximum was reached, and is finite and unique."""
-        return self.convergence.converged and not self.convergence.separated and bool(self.factor.kept.all())
-
-    @cached_property
-    def pearson_dispersion(self) -> float:
-        residuals = self.model.y - self.mu
-        return divide(float(residuals @ (residuals / self.model.variances(self.mu))), self.df_residual)
+        return self.convergence.converged and not self.convergence.separated and bool(self.qr.kept.all())
 
     @property
-    def dispersion(self) -> float:
-        return self.pearson_dispersion if self.model.family.free_dispersion else 1.0
+    def spread(self) -> Floats:
+        """Each response's standard deviation."""
+        return np.sqrt(self.dispersion * self.model.variances(self.mu))
+
+    @property
+    def pearson_dispersion(self) -> float:
+        """sum (y - mu)^2 / v, over the residual degrees of freedom."""
+        return _pearson_dispersion(self.model, self.mu, self.df_residual)
 
 
-def fit_glm(model: Model, start: Floats | None = None) -> GlmFit:
+@dataclass(frozen=True)
+class Goodness:
+    """How well a fit does as a whole. A robust fit has no likelihood."""
+
+    deviance: float
+    null_deviance: float
+    log_likelihood: float
+    aic: float
+    n_downweighted: int | None
+
+
+def fit_glm(model: Model, start: Floats | None = None) -> Fit:
     """`start` may give coefficients near the answer. It changes the time taken, not the fit."""
     if not model.is_linear:
         if not _has_one_peak(model):
@@ -63,9 +88,18 @@ def fit_glm(model: Model, start: Floats | None = None) -> GlmFit:
         fit = None if start is None else _iterate(model, start)
         # Where the answer is not unique or not finite, it must not depend on where the search began.
         return fit if fit is not None and fit.is_regular else _iterate(model, None)
-    linear = fit_linear(model.x, model.y, model.weights, model.offset)
+    linear = fit_linear(model.x, model.y, None if (model.weights == 1).all() else model.weights, model.offset)
     mu = model.y - linear.residuals
-    return GlmFit(model, linear.coefficients, linear.factor, mu, mu, Convergence(True, 1, last_change=0.0))
+    return Fit(model, linear, mu, mu, linear.variance, Convergence(True, 1, last_change=0.0))
+
+
+def goodness(fit: Fit) -> Goodness:
+    """R: `deviance`, `logLik` and `AIC`, which counts a free dispersion as a parameter."""
+    model, deviance = fit.model, fit.model.deviance(fit.mu)
+    likelihood = model.family.log_likelihood(model.y, fit.mu, model.weights, deviance) if fit.c is None else math.nan
+    clipped = None if fit.c is None else int((np.abs(model.y - fit.mu) > fit.c * fit.spread).sum())
+    aic = 2 * (fit.qr.rank + model.family.free_dispersion - likelihood)
+    return Goodness(deviance, _null_deviance(model), likelihood, aic, clipped)
 
 
 def is_overdispersed(dispersion: float, df: float) -> bool:
@@ -74,7 +108,7 @@ def is_overdispersed(dispersion: float, df: float) -> bool:
 
 
 @np.errstate(all="ignore")
-def null_deviance(model: Model) -> float:
+def _null_deviance(model: Model) -> float:
     """The deviance with the intercept and offset alone."""
     if not model.x.intercept:
         return model.deviance(model.link.mean(np.zeros_like(model.y) + model.offset))
@@ -100,7 +134,7 @@ def _head_start(model: Model) -> Floats | None:
         part = fit_glm(model.take(np.arange(0, n_rows, THINNING)))
     except Refusal:
         return None
-    return approach(model, part.coefficients, part.factor, 1 / THINNING) if part.is_regular else None
+    return approach(model, part.coefficients, part.qr, 1 / THINNING) if part.is_regular else None
 
 
 def _has_one_peak(model: Model) -> bool:
@@ -109,7 +143,7 @@ def _has_one_peak(model: Model) -> bool:
 
 
 @np.errstate(all="ignore")
-def _iterate(model: Model, start: Floats | None) -> GlmFit:
+def _iterate(model: Model, start: Floats | None) -> Fit:
     """Newton's method as reweighted least squares on the increments, so each step mends the last."""
     # The first means may come from y, not from coefficients. `gap` is what X b + offset then lacks of eta.
     coefficients, eta, mu, gap = _start(model, start)
@@ -121,7 +155,7 @@ def _iterate(model: Model, start: Floats | None) -> GlmFit:
         score, curvature = _derivatives(model, eta, mu, observed=gap is None)
         working = score / curvature
         step = solve(model.x, working if gap is None else working + gap, curvature, kept)
-        kept = step.factor.kept if kept is None else kept
+        kept = step.qr.kept if kept is None else kept
         change = model.x.dot(step.coefficients)
         if gap is not None:
             change -= gap
@@ -140,10 +174,17 @@ def _iterate(model: Model, start: Floats | None) -> GlmFit:
         raise _no_valid_fit(model)
     if (np.abs(model.y - mu) <= EXACT_FIT * np.abs(mu)).all():
         mu = model.y  # else rounding error would pass for a dispersion
-    factor = step.factor
+    qr, (score, information) = step.qr, _derivatives(model, eta, mu, observed=False)
     if not canonical or record.last_change > SAFE_STEP:
-        factor = solve(model.x, working, _derivatives(model, eta, mu, observed=False)[1], kept).factor
-    return GlmFit(model, coefficients, factor, eta, mu, record)
+        qr = solve(model.x, working, information, kept).qr
+    last_step = solved(model.x, eta - model.offset, score / information, information, coefficients, qr)
+    dispersion = _pearson_dispersion(model, mu, last_step.df_residual) if model.family.free_dispersion else 1.0
+    return Fit(model, last_step, eta, mu, dispersion, record)
+
+
+def _pearson_dispersion(model: Model, mu: Floats, df: int) -> float:
+    residuals = model.y - mu
+    return divide(residuals @ (residuals / model.variances(mu)), df)
 
 
 def _start(model: Model, coefficients: Floats | None) -> tuple[Floats, Floats, Floats, Floats | None]:
@@ -166,8 +207,8 @@ def _derivatives(model: Model, eta: Floats, mu: Floats, *, observed: bool) -> tu
     score, information = scaled_slope * (model.y - mu), np.maximum(scaled_slope * slope, 1e-300)
     if observed and model.link.name != model.family.canonical_link:
         # Fisher scoring crawls, or cycles, when outliers pull the observed curvature from the expected.
-        bend = model.link.bend(eta, mu) - slope * model.family.variance_growth(mu)
-        information = np.maximum(information - score * bend, 1e-3 * information)
+        correction = model.link.curvature(eta, mu) - slope * model.family.variance_growth(mu)
+        information = np.maximum(information - score * correction, 1e-3 * information)
     return score, information
 
 

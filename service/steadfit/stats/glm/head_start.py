@@ -4,7 +4,7 @@ import numpy as np
 
 from steadfit.stats.arrays import Floats, blocks
 from steadfit.stats.glm.model import Model
-from steadfit.stats.least_squares import Factor
+from steadfit.stats.least_squares import QR
 
 MAX_STEPS = 8
 # A step must shrink this much to be worth more than a Newton step.
@@ -12,7 +12,7 @@ CONTRACTION = 0.3
 CLOSE_ENOUGH = 1e-9  # the root mean square of the next step, in standard deviations of one response
 
 
-def approach(model: Model, coefficients: Floats, part: Factor, share: float) -> Floats:
+def approach(model: Model, coefficients: Floats, part: QR, share: float) -> Floats:
     """Scoring steps on all the rows, with the information of a `share` of them standing in for the whole's."""
     last = np.inf
     for _ in range(MAX_STEPS):

@@ -18,7 +18,7 @@ class Link:
     apply: Callable[[Floats], Floats]  # eta from mu
     mean: Callable[[Floats], Floats]  # F: mu from eta
     slope: Callable[[Floats, Floats], Floats]  # F', from eta and mu
-    bend: Callable[[Floats, Floats], Floats | float]  # F'' / F', from eta and mu
+    curvature: Callable[[Floats, Floats], Floats | float]  # F'' / F', from eta and mu
     unitless: bool  # whether a change in eta means the same whatever the response's unit
 
     def __reduce__(self) -> tuple[Callable[[str], "Link"], tuple[str]]:
@@ -51,7 +51,7 @@ LINKS = {
             apply=lambda mu: mu,
             mean=lambda eta: eta,
             slope=lambda eta, mu: np.ones_like(eta),
-            bend=lambda eta, mu: 0.0,
+            curvature=lambda eta, mu: 0.0,
             unitless=False,
         ),
         Link(
@@ -59,7 +59,7 @@ LINKS = {
             apply=np.log,
             mean=lambda eta: np.exp(np.maximum(eta, -300.0)),
             slope=lambda eta, mu: mu,
-            bend=lambda eta, mu: 1.0,
+            curvature=lambda eta, mu: 1.0,
             unitless=True,
         ),
         Link(
@@ -67,7 +67,7 @@ LINKS = {
             apply=special.logit,
             mean=_logistic,
             slope=lambda eta, mu: mu * (1 - mu),
-            bend=lambda eta, mu: 1 - 2 * mu,
+            curvature=lambda eta, mu: 1 - 2 * mu,
             unitless=True,
         ),
         Link(
@@ -75,7 +75,7 @@ LINKS = {
             apply=special.ndtri,
             mean=lambda eta: special.ndtr(_probit(eta)),
             slope=lambda eta, mu: np.exp(-(_probit(eta) ** 2) / 2) / np.sqrt(2 * np.pi),
-            bend=lambda eta, mu: -_probit(eta),
+            curvature=lambda eta, mu: -_probit(eta),
             unitless=True,
         ),
         Link(
@@ -83,7 +83,7 @@ LINKS = {
             apply=lambda mu: np.log(-np.log1p(-mu)),
             mean=lambda eta: -np.expm1(-_hazard(eta)),
             slope=lambda eta, mu: _hazard(eta) * np.exp(-_hazard(eta)),
-            bend=lambda eta, mu: 1 - _hazard(eta),
+            curvature=lambda eta, mu: 1 - _hazard(eta),
             unitless=True,
         ),
         Link(
@@ -91,7 +91,7 @@ LINKS = {
             apply=np.reciprocal,
             mean=np.reciprocal,
             slope=lambda eta, mu: -(mu**2),
-            bend=lambda eta, mu: -2 * mu,
+            curvature=lambda eta, mu: -2 * mu,
             unitless=False,
         ),
         Link(
@@ -99,7 +99,7 @@ LINKS = {
             apply=np.sqrt,
             mean=lambda eta: np.where(eta > 0, eta**2, np.nan),
             slope=lambda eta, mu: 2 * eta,
-            bend=lambda eta, mu: 1 / eta,
+            curvature=lambda eta, mu: 1 / eta,
             unitless=False,
         ),
     )

@@ -30,13 +30,16 @@ class Model:
 
     @property
     def is_linear(self) -> bool:
+        """Whether one least-squares step fits it."""
         return self.family is GAUSSIAN and self.link.name == "identity"
 
     def take(self, rows: slice | Integers) -> "Model":
+        """The same model on these rows."""
         offset = self.offset if isinstance(self.offset, float) else self.offset[rows]
         return replace(self, x=self.x.take(rows), y=self.y[rows], weights=self.weights[rows], offset=offset)
 
     def deviance(self, mu: Floats) -> float:
+        """Twice the log-likelihood that these means lose against an exact fit, less the dispersion."""
         return max(float(self.weights @ self.family.unit_deviance(self.y, mu)), 0.0)
 
     def variances(self, mu: Floats) -> Floats:

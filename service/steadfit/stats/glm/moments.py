@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import special
 
+from steadfit.compilation import compiled
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.families import Family
 
@@ -62,7 +62,7 @@ def _poisson(mu: Floats, exposure: Floats, t: float) -> Partial:
     return share, -spread * mass, share - mass * (cut + 1 - mean)
 
 
-@njit(cache=True)
+@compiled()
 def _poisson_by_summing(cuts: Floats, means: Floats) -> tuple[Floats, Floats]:
     """P(Y <= cut) and P(Y = cut). For small counts, adding the masses is five times faster than `pdtr`."""
     shares, masses = np.zeros(len(cuts)), np.zeros(len(cuts))

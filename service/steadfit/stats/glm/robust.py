@@ -1,6 +1,6 @@
 """Cantoni and Ronchetti's robust fit. R: `robustbase::glmrob`; for a linear model, `MASS::rlm`."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy import optimize
@@ -8,10 +8,11 @@ from scipy import optimize
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, matrix_root
 from steadfit.stats.glm.families import GAUSSIAN
-from steadfit.stats.glm.fit import MAX_HALVINGS, GlmFit
+from steadfit.stats.glm.fit import MAX_HALVINGS, Fit
 from steadfit.stats.glm.model import Convergence, Model, advance, relative_change
 from steadfit.stats.glm.moments import Moments, huber_moments
-from steadfit.stats.least_squares import Factor, solve
+from steadfit.stats.least_squares import solve
+from steadfit.stats.linear.fit import solved
 
 HUBER_C = 1.345  # 95% efficiency at the normal
 NORMAL_MAD = 0.6745
@@ -22,32 +23,15 @@ FAR_OUT = 4.0
 CLIPPED_WEIGHT = 1e-3  # keeps Newton's step defined while fewer residuals are unclipped than there are coefficients
 
 
-@dataclass(frozen=True)
-class RobustFit:
-    model: Model
-    c: float
-    coefficients: Floats  # (p,), centred coordinates, zero where aliased
-    factor: Factor  # of M, the expected derivative of the estimating function
-    eta: Floats  # (n,)
-    mu: Floats  # (n,)
-    dispersion: float
-    convergence: Convergence
-
-    @property
-    def spread(self) -> Floats:
-        """Each response's standard deviation."""
-        return np.sqrt(self.dispersion * self.model.variances(self.mu))
-
-
 @np.errstate(all="ignore")
-def fit_robust(start: GlmFit, c: float = HUBER_C) -> RobustFit:
+def fit_robust(start: Fit, c: float = HUBER_C) -> Fit:
     """Solve sum [psi(r) - E psi] (F' / s) x = 0 by scoring, from the maximum-likelihood fit."""
     model, coefficients, eta, mu = start.model, start.coefficients, start.eta, start.mu
     if np.array_equal(model.y, mu):  # nothing to resist, and no scale to estimate
         dispersion = 0.0 if model.family.free_dispersion else 1.0
-        return RobustFit(model, c, coefficients, start.factor, eta, mu, dispersion, start.convergence)
+        return replace(start, dispersion=dispersion, c=c)
     floor, dispersion, record = _collapsed_dispersion(model), start.dispersion, Convergence()
-    damping, previous, factor = 1.0, np.zeros_like(eta), start.factor
+    damping, previous, qr = 1.0, np.zeros_like(eta), start.qr
     while not record.converged and record.iterations < MAX_ITERATIONS:
         dispersion = _dispersion(model, mu, dispersion, c, floor)
         residuals, gain, moments = _standardise(model, eta, mu, dispersion, c)
@@ -58,10 +42,10 @@ def fit_robust(start: GlmFit, c: float = HUBER_C) -> RobustFit:
         working, weights = scores / (newton * gain), newton * gain**2
         if not np.isfinite(working @ working + weights @ weights):  # the fit has run away
             break
-        step = solve(model.x, working, weights, start.factor.kept)
-        factor, change = step.factor, model.x.dot(step.coefficients)
+        step = solve(model.x, working, weights, start.qr.kept)
+        qr, change = step.qr, model.x.dot(step.coefficients)
         if far_out:
-            factor = solve(model.x, scores, slopes * gain**2, start.factor.kept).factor
+            qr = solve(model.x, scores, slopes * gain**2, start.qr.kept).qr
             length = _root_along(model, eta, change, moments.psi, c)
         else:
             # Scoring overshoots where the data are steeper than expected; a step that undoes the last shows it.
@@ -74,18 +58,19 @@ def fit_robust(start: GlmFit, c: float = HUBER_C) -> RobustFit:
         coefficients, eta = coefficients + length * step.coefficients, eta + length * change
         mu = model.link.mean(eta)
         record = advance(record, model, mu, change, size, int(length < 1))
-    return RobustFit(model, c, coefficients, factor, eta, mu, dispersion, record)
+    last_step = solved(model.x, eta - model.offset, scores / (slopes * gain), slopes * gain**2, coefficients, qr)
+    return Fit(model, last_step, eta, mu, dispersion, record, c)
 
 
-def covariance_root(fit: RobustFit) -> Floats:
-    """A root of the sandwich M^-1 S M^-1, in centred coordinates."""
-    x, root = fit.model.x, fit.factor.root
+def sandwich_root(fit: Fit, c: float) -> Floats:
+    """A root of the sandwich M^-1 S M^-1, in the coordinates where M is the identity."""
+    x, root = fit.model.x, fit.qr.root
     if fit.dispersion == 0:
-        return np.zeros_like(root)
-    _, gain, moments = _standardise(fit.model, fit.eta, fit.mu, fit.dispersion, fit.c)
+        return np.zeros((fit.qr.rank, fit.qr.rank))
+    _, gain, moments = _standardise(fit.model, fit.eta, fit.mu, fit.dispersion, c)
     mean_part = x.transpose_dot(moments.psi * gain)
     middle = x.gram(np.maximum(moments.psi_squared, 0.0) * gain**2) - np.outer(mean_part, mean_part) / x.n_rows
-    return root @ matrix_root(root.T @ middle @ root)
+    return matrix_root(root.T @ middle @ root)
 
 
 def _standardise(model: Model, eta: Floats, mu: Floats, dispersion: float, c: float) -> tuple[Floats, Floats, Moments]:

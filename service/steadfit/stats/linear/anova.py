@@ -9,7 +9,7 @@ from steadfit.stats.arrays import Floats
 from steadfit.stats.inference import FTest, f_test
 from steadfit.stats.least_squares import triangularise
 from steadfit.stats.linear.covariance import Covariance, wald
-from steadfit.stats.linear.fit import LinearFit, fit_linear
+from steadfit.stats.linear.fit import LeastSquares, fit_linear
 
 NESTED_SHARE = 1e-12  # of a sum of squares
 
@@ -20,34 +20,34 @@ class TermTest:
     test: FTest
 
 
-def sequential(fit: LinearFit, spans: Sequence[range]) -> list[TermTest]:
+def sequential(fit: LeastSquares, spans: Sequence[range]) -> list[TermTest]:
     """Type 1: each term after those before it."""
     effects = np.zeros(fit.x.n_columns)
-    effects[fit.factor.kept] = fit.effects
-    sums = [(float(effects[span] @ effects[span]), int(fit.factor.kept[span].sum())) for span in spans]
+    effects[fit.qr.kept] = fit.effects
+    sums = [(float(effects[span] @ effects[span]), int(fit.qr.kept[span].sum())) for span in spans]
     return [TermTest(sum_sq, f_test(sum_sq, df, fit.variance, fit.df_residual)) for sum_sq, df in sums]
 
 
 def hierarchical(
-    fit: LinearFit, spans: Sequence[range], margins: Sequence[frozenset[int]], covariance: Covariance
+    fit: LeastSquares, spans: Sequence[range], margins: Sequence[frozenset[int]], covariance: Covariance
 ) -> list[TermTest]:
     """Type 2: each term after all that do not contain it."""
     tests = []
     for term, span in enumerate(spans):
         relatives = [column for other, held in enumerate(margins) if term in held for column in spans[other]]
         order = np.append(np.delete(np.arange(fit.x.n_columns), [*span, *relatives]), span)
-        tests.append(_last(fit.effects, fit.factor.triangle[:, order], fit.factor.floors[order], len(span), covariance))
+        tests.append(_last(fit.effects, fit.qr.triangle[:, order], fit.qr.floors[order], len(span), covariance))
     return tests
 
 
 def marginal(
-    fit: LinearFit, spans: Sequence[range], contrasts: Sequence[Floats], covariance: Covariance
+    fit: LeastSquares, spans: Sequence[range], contrasts: Sequence[Floats], covariance: Covariance
 ) -> list[TermTest]:
     """Type 3: each term after all others. `fit` has a column per cell, and `contrasts` code them to sum to zero."""
-    triangle, first = fit.factor.triangle, int(fit.x.intercept)
+    triangle, first = fit.qr.triangle, int(fit.x.intercept)
     pairs = list(zip(spans, contrasts, strict=True))
     columns = np.column_stack([triangle[:, :first], *(triangle[:, span] @ coding for span, coding in pairs)])
-    floors = np.concatenate([fit.factor.floors[:first], *(fit.factor.floors[s] @ np.abs(c) for s, c in pairs)])
+    floors = np.concatenate([fit.qr.floors[:first], *(fit.qr.floors[s] @ np.abs(c) for s, c in pairs)])
     widths = [coding.shape[1] for coding in contrasts]
     owners = np.repeat(np.arange(-1, len(spans)), [first, *widths])
     orders = (np.argsort(owners == term, kind="stable") for term in range(len(spans)))
@@ -57,19 +57,19 @@ def marginal(
     ]
 
 
-def is_nested(full: LinearFit, reduced: LinearFit) -> bool:
+def is_nested(full: LeastSquares, reduced: LeastSquares) -> bool:
     """Whether the full model can fit whatever the reduced one can. One generic mix of its columns shows that."""
-    mix = reduced.x.dot(reduced.factor.root @ np.random.default_rng(0).uniform(1, 2, reduced.factor.rank))
+    mix = reduced.x.dot(reduced.qr.root @ np.random.default_rng(0).uniform(1, 2, reduced.qr.rank))
     offset_gap = full.y - reduced.y
     probes = [fit_linear(full.x, values, full.weights) for values in (mix, offset_gap)]
     return all(probe.ss_error <= NESTED_SHARE * probe.ss_regression + probe.ss_noise for probe in probes)
 
 
-def against_reduced(full: LinearFit, reduced: LinearFit, covariance: Covariance) -> FTest:
+def against_reduced(full: LeastSquares, reduced: LeastSquares, covariance: Covariance) -> FTest:
     """The test of a nested model, whatever its coding or offset. R: `anova(reduced, full)`."""
-    rank, width = full.factor.rank, reduced.factor.rank
+    rank, width = full.qr.rank, reduced.qr.rank
     columns = np.eye(rank, width + rank, width)
-    for position, axis in enumerate(reduced.factor.root.T):
+    for position, axis in enumerate(reduced.qr.root.T):
         columns[:, position] = full.coordinates(reduced.x.dot(axis))
     floors = np.full(width + rank, NESTED_SHARE**0.5)
     return _last(full.coordinates(reduced.residuals), columns, floors, rank, covariance).test

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy import special
 
-from steadfit.stats.arrays import Floats, Integers, matrix_root
-from steadfit.stats.inference import FTest, f_test
+from steadfit.stats.arrays import Booleans, Floats, Integers, matrix_root
+from steadfit.stats.inference import Coefficients, FTest, f_test, t_quantile
 from steadfit.stats.least_squares import invert_triangle
-from steadfit.stats.linear.fit import LinearFit
+from steadfit.stats.linear.fit import LeastSquares
 from steadfit.stats.matrix import Matrix
 
 Sandwich = Literal["HC0", "HC1", "HC2", "HC3"]
@@ -26,7 +27,7 @@ class Covariance:
     """The effects' covariance is sigma^2 I, or sandwich sandwich' if there is one."""
 
     sigma: float
-    df: int
+    df: float  # infinite where tests are normal
     sandwich: Floats | None = None  # (rank, rank)
 
     @property
@@ -54,23 +55,38 @@ class Covariance:
         return np.where(variances < self.noise**2 * ratios, 0.0, variances)
 
 
-def classical(fit: LinearFit) -> Covariance:
-    return Covariance(math.sqrt(fit.variance), fit.df_residual)
+def coefficient_table(
+    x: Matrix, coefficients: Floats, root: Floats, kept: Booleans, covariance: Covariance, level: float
+) -> Coefficients:
+    """Tests and intervals, for centred coefficients that are `root` times the effects. R: `summary`, `confint`."""
+    estimate, df = np.where(kept, x.uncentre(coefficients), np.nan), covariance.df
+    std_error = np.where(kept & (df > 0), _lengths(covariance.root_of(x.uncentre(root))), np.nan)
+    statistic = estimate / np.where(std_error > 0, std_error, np.nan)
+    p_value = 2 * special.stdtr(df, -np.abs(statistic))
+    margin = t_quantile(level, df) * std_error
+    return Coefficients(estimate, std_error, statistic, p_value, estimate - margin, estimate + margin)
 
 
-def heteroscedastic(fit: LinearFit, kind: Sandwich, leverage: Floats | None) -> Covariance:
+def covariance_matrix(fit: LeastSquares, covariance: Covariance) -> Floats:
+    """(p, p), with NaN for aliased coefficients. R: `vcov`."""
+    root = covariance.root_of(fit.x.uncentre(fit.qr.root))
+    return np.where(np.outer(fit.qr.kept, fit.qr.kept), root @ root.T, np.nan)
+
+
+def heteroscedastic(fit: LeastSquares, kind: Sandwich, leverage: Floats | None) -> Covariance:
     """R: `vcovHC`. HC2 and HC3 need the `leverage`, which must be below 1."""
     scores = _scores(fit) ** 2
     if leverage is not None:
         scores /= (1 - leverage) ** (1 if kind == "HC2" else 2)
     if kind == "HC1":
         scores *= fit.x.n_rows / fit.df_residual
-    return _sandwich(fit, fit.x.gram_in(fit.factor.root, scores), fit.df_residual)
+    return _sandwich(fit, fit.x.gram_in(fit.qr.root, scores), fit.df_residual)
 
 
-def clustered(fit: LinearFit, clusters: Integers, n_clusters: int) -> Covariance:
+def clustered(fit: LeastSquares, clusters: Integers) -> Covariance:
     """R: `vcovCL` with type HC1, and t tests on one fewer degrees of freedom than there are clusters."""
-    sums = fit.x.group_sums(clusters, n_clusters, _scores(fit)) @ fit.factor.root
+    n_clusters = int(clusters.max()) + 1
+    sums = fit.x.group_sums(clusters, n_clusters, _scores(fit)) @ fit.qr.root
     correction = n_clusters / (n_clusters - 1) * (fit.x.n_rows - 1) / fit.df_residual
     return _sandwich(fit, correction * (sums.T @ sums), n_clusters - 1)
 
@@ -90,12 +106,12 @@ def wald(departures: Floats, directions: Floats, covariance: Covariance, given: 
     return f_test(float(scores @ scores), count, 1.0, covariance.df)
 
 
-def overall_test(fit: LinearFit, covariance: Covariance) -> FTest:
+def overall_test(fit: LeastSquares, covariance: Covariance) -> FTest:
     """That every coefficient but the intercept is zero."""
     first = int(fit.x.intercept)
     if covariance.sandwich is None:
-        return f_test(fit.ss_regression, fit.factor.rank - first, fit.variance, fit.df_residual)
-    return wald(fit.effects[first:], np.eye(fit.factor.rank)[first:], covariance)
+        return f_test(fit.ss_regression, fit.qr.rank - first, fit.variance, fit.df_residual)
+    return wald(fit.effects[first:], np.eye(fit.qr.rank)[first:], covariance)
 
 
 def _lengths(rows: Floats) -> Floats:
@@ -104,9 +120,9 @@ def _lengths(rows: Floats) -> Floats:
     return lengths
 
 
-def _scores(fit: LinearFit) -> Floats:
+def _scores(fit: LeastSquares) -> Floats:
     return fit.residuals if fit.weights is None else fit.residuals * fit.weights
 
 
-def _sandwich(fit: LinearFit, middle: Floats, df: int) -> Covariance:
+def _sandwich(fit: LeastSquares, middle: Floats, df: int) -> Covariance:
     return Covariance(math.sqrt(fit.variance), df, matrix_root(middle))

@@ -11,7 +11,7 @@ from steadfit.stats.arrays import Floats, row_squares
 from steadfit.stats.inference import Coefficients, FTest, f_quantile
 from steadfit.stats.least_squares import invert_triangle
 from steadfit.stats.linear.covariance import Covariance, wald
-from steadfit.stats.linear.fit import LinearFit
+from steadfit.stats.linear.fit import LeastSquares
 from steadfit.stats.linear.prediction import estimable
 from steadfit.stats.matrix import Matrix
 
@@ -26,11 +26,11 @@ class Ellipse:
     boundary: Floats  # (points, 2), closed
 
 
-def linear_hypothesis(fit: LinearFit, left: Floats, right: Floats, covariance: Covariance) -> FTest:
+def linear_hypothesis(fit: LeastSquares, left: Floats, right: Floats, covariance: Covariance) -> FTest:
     """The Wald test of left @ coefficients = right. R: `car::linearHypothesis`."""
-    combinations = left @ fit.x.uncentre(fit.factor.root)
+    combinations = left @ fit.x.uncentre(fit.qr.root)
     directions, upper = np.linalg.qr(combinations.T)
-    if len(left) > fit.factor.rank or (np.abs(upper.diagonal()) <= 1e-12 * np.sqrt(row_squares(combinations))).any():
+    if len(left) > fit.qr.rank or (np.abs(upper.diagonal()) <= 1e-12 * np.sqrt(row_squares(combinations))).any():
         raise Refusal(
             "invalid_hypothesis",
             "In `hypotheses`, an equation names no coefficient, or follows from or contradicts the others. Remove it.",
@@ -39,10 +39,10 @@ def linear_hypothesis(fit: LinearFit, left: Floats, right: Floats, covariance: C
     return wald(departures, directions.T, covariance)
 
 
-def confidence_ellipse(fit: LinearFit, pair: list[int], covariance: Covariance, level: float) -> Ellipse:
+def confidence_ellipse(fit: LeastSquares, pair: list[int], covariance: Covariance, level: float) -> Ellipse:
     """(b - beta)' V^-1 (b - beta) <= 2 F(level; 2, df). R: `car::confidenceEllipse`."""
     center = fit.x.uncentre(fit.coefficients)[pair]
-    axes, spreads, _ = np.linalg.svd(covariance.root_of(fit.x.uncentre(fit.factor.root)[pair]), full_matrices=False)
+    axes, spreads, _ = np.linalg.svd(covariance.root_of(fit.x.uncentre(fit.qr.root)[pair]), full_matrices=False)
     semi_axes = spreads * math.sqrt(2 * f_quantile(level, 2, covariance.df))
     turns = np.linspace(0, 2 * np.pi, BOUNDARY_POINTS + 1)
     boundary = center + (np.column_stack([np.cos(turns), np.sin(turns)]) * semi_axes) @ axes.T
@@ -50,13 +50,13 @@ def confidence_ellipse(fit: LinearFit, pair: list[int], covariance: Covariance, 
     return Ellipse(center, semi_axes, angle, boundary)
 
 
-def tukey(fit: LinearFit, means: Floats, covariance: Covariance, level: float) -> Coefficients:
+def tukey(fit: LeastSquares, means: Floats, covariance: Covariance, level: float) -> Coefficients:
     """Every later level less every earlier one, where row k of `means` gives level k's. R: `emmeans` pairs."""
     earlier, later = np.triu_indices(len(means), 1)
     contrasts = Matrix.plain(means[later] - means[earlier])  # the intercept cancels, and with it the centring
-    determined = estimable(fit.factor, contrasts)
+    determined = estimable(fit.qr, contrasts)
     estimate = np.where(determined, contrasts.dot(fit.coefficients), np.nan)
-    std_error = np.where(determined, np.sqrt(covariance.variances(contrasts, fit.factor.root)), np.nan)
+    std_error = np.where(determined, np.sqrt(covariance.variances(contrasts, fit.qr.root)), np.nan)
     statistic = estimate / np.where(std_error > 0, std_error, np.nan)
     # The family is the levels that can be compared with some other.
     n_means = max(len({*earlier[determined], *later[determined]}), 2)

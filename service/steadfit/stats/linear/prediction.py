@@ -7,7 +7,7 @@ import numpy as np
 
 from steadfit.stats.arrays import Booleans, Floats, blocks
 from steadfit.stats.inference import f_quantile, t_quantile
-from steadfit.stats.least_squares import Factor
+from steadfit.stats.least_squares import QR
 from steadfit.stats.linear.covariance import Covariance
 from steadfit.stats.matrix import Matrix
 
@@ -16,11 +16,11 @@ Simultaneous = Literal["none", "bonferroni", "scheffe"]
 
 
 @dataclass(frozen=True)
-class Predictor:
+class ReducedFit:
     """All of a fit that predictions need, in the centred coordinates of its matrix."""
 
     coefficients: Floats  # (p,)
-    factor: Factor
+    qr: QR
     covariance: Covariance
     max_variance_ratio: float  # the largest x'(X'WX)^-1 x among the fitted rows
 
@@ -37,14 +37,14 @@ class Predictions:
 
 
 def predict(
-    model: Predictor, x: Matrix, offset: Floats | float, weights: Floats, level: float, simultaneous: Simultaneous
+    model: ReducedFit, x: Matrix, offset: Floats | float, weights: Floats, level: float, simultaneous: Simultaneous
 ) -> Predictions:
     """Intervals for the mean and for one new observation."""
-    factor, covariance = model.factor, model.covariance
-    determined = estimable(factor, x)
+    qr, covariance = model.qr, model.covariance
+    determined = estimable(qr, x)
     fitted = np.where(determined, x.dot(model.coefficients) + offset, np.nan)
-    ratio = x.quadratic_forms(factor.root)
-    variance = ratio * covariance.sigma**2 if covariance.sandwich is None else covariance.variances(x, factor.root)
+    ratio = x.quadratic_forms(qr.root)
+    variance = ratio * covariance.sigma**2 if covariance.sandwich is None else covariance.variances(x, qr.root)
     std_error = np.where(determined, np.sqrt(variance), np.nan)
     for_mean, for_new = _multipliers(model, max(int(determined.sum()), 1), level, simultaneous)
     mean_margin = for_mean * std_error
@@ -54,30 +54,30 @@ def predict(
     return Predictions(fitted, std_error, *bounds, extrapolated)
 
 
-def _multipliers(model: Predictor, n_rows: int, level: float, simultaneous: Simultaneous) -> tuple[float, float]:
+def _multipliers(model: ReducedFit, n_rows: int, level: float, simultaneous: Simultaneous) -> tuple[float, float]:
     df = model.covariance.df
     if simultaneous == "scheffe":
         # The means span no more dimensions than the model has. Each new observation adds one of its own.
-        rank = max(model.factor.rank, 1)
+        rank = max(model.qr.rank, 1)
         return (rank * f_quantile(level, rank, df)) ** 0.5, (n_rows * f_quantile(level, n_rows, df)) ** 0.5
     multiplier = t_quantile(1 - (1 - level) / n_rows if simultaneous == "bonferroni" else level, df)
     return multiplier, multiplier
 
 
-def estimable(factor: Factor, x: Matrix) -> Booleans:
+def estimable(qr: QR, x: Matrix) -> Booleans:
     """Which rows obey the dependencies among the fitted columns. Only their means are determined."""
     result = np.ones(x.n_rows, dtype=bool)
-    if not factor.kept.all():
+    if not qr.kept.all():
         for rows in blocks(x.n_rows, x.n_columns):
-            result[rows] = ~departures(factor, x.take(rows)).any(axis=1)
+            result[rows] = ~departures(qr, x.take(rows)).any(axis=1)
     return result
 
 
-def departures(factor: Factor, x: Matrix) -> Booleans:
+def departures(qr: QR, x: Matrix) -> Booleans:
     """(n, p - rank): where a row's aliased column is not what its other columns imply."""
-    null_space = factor.null_space()
+    null_space = qr.null_space()
     # Rounding in the null space is relative to the fitted columns' size, and grows away from their centre.
-    size = np.linalg.norm(factor.triangle, axis=0) @ np.abs(null_space)
-    slack = ESTIMABLE_TOLERANCE * size + factor.floors[~factor.kept]
-    distance = np.sqrt(x.quadratic_forms(factor.root))
+    size = np.linalg.norm(qr.triangle, axis=0) @ np.abs(null_space)
+    slack = ESTIMABLE_TOLERANCE * size + qr.floors[~qr.kept]
+    distance = np.sqrt(x.quadratic_forms(qr.root))
     return np.abs(x.dot(null_space)) > np.outer(distance, slack)

@@ -7,7 +7,7 @@ import numpy as np
 
 from steadfit.stats.arrays import Booleans, Floats, Integers, row_squares
 from steadfit.stats.least_squares import invert_triangle, triangularise
-from steadfit.stats.linear.fit import LinearFit
+from steadfit.stats.linear.fit import LeastSquares
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Change:
 class Submodel:
     """The full fit, rotated so that the first `rank` rows span the submodel and the rest what it leaves."""
 
-    fit: LinearFit
+    fit: LeastSquares
     spans: Sequence[range]  # the columns of each term; columns of no term (the intercept) are always in
     terms: tuple[int, ...]  # the terms in the submodel, in order of entry
     columns: Integers  # their columns, in that order
@@ -31,25 +31,30 @@ class Submodel:
 
     @property
     def rank(self) -> int:
+        """The number of its columns that are not aliased."""
         return int(self.kept.sum())
 
     @property
     def ss_error(self) -> float:
+        """Its residual sum of squares, or zero if that is rounding error."""
         left = self.work[self.rank :, -1]
         ss_error = self.fit.ss_error + float(left @ left)
         return ss_error if ss_error > self.fit.ss_noise else 0.0
 
 
-def submodel(fit: LinearFit, spans: Sequence[range], terms: Iterable[int]) -> Submodel:
-    work = np.column_stack([fit.factor.triangle, fit.effects])
+def submodel(fit: LeastSquares, spans: Sequence[range], terms: Iterable[int]) -> Submodel:
+    """The model with only these terms."""
+    work = np.column_stack([fit.qr.triangle, fit.effects])
     return _rotate(fit, spans, tuple(terms), work, settled=np.zeros(0, dtype=bool))
 
 
 def with_term(model: Submodel, term: int) -> Submodel:
+    """The model with one more term."""
     return _rotate(model.fit, model.spans, (*model.terms, term), model.work, settled=model.kept)
 
 
 def without_term(model: Submodel, term: int) -> Submodel:
+    """The model with one term fewer."""
     first_column = int(np.flatnonzero(model.columns == model.spans[term].start)[0])
     terms = tuple(other for other in model.terms if other != term)
     return _rotate(model.fit, model.spans, terms, model.work, settled=model.kept[:first_column])
@@ -57,7 +62,7 @@ def without_term(model: Submodel, term: int) -> Submodel:
 
 def gains(model: Submodel, terms: Sequence[int]) -> list[Change]:
     """What adding each of these terms, alone, would gain. R: `add1`."""
-    left, floors = model.work[model.rank :], model.fit.factor.floors
+    left, floors = model.work[model.rank :], model.fit.qr.floors
     norms, products = np.sqrt(row_squares(left.T)), left.T @ left[:, -1]
 
     def gain(span: range) -> Change:
@@ -92,16 +97,16 @@ def losses(model: Submodel, terms: Sequence[int]) -> list[Change]:
 
 
 def _rotate(
-    fit: LinearFit, spans: Sequence[range], terms: tuple[int, ...], work: Floats, settled: Booleans
+    fit: LeastSquares, spans: Sequence[range], terms: tuple[int, ...], work: Floats, settled: Booleans
 ) -> Submodel:
-    """Bring the columns of `terms` into a staircase, given that the first len(settled) already are."""
+    """Bring the columns of `terms` into echelon form, given that the first len(settled) already are."""
     columns = np.array([*range(fit.x.intercept), *(c for term in terms for c in spans[term])], dtype=np.intp)
     moving, done = columns[len(settled) :], int(settled.sum())
     others = np.ones(work.shape[1], dtype=bool)
     others[columns] = False
     order = np.concatenate([moving, np.flatnonzero(others)])
     block = work[done:, order]
-    kept = triangularise(block, fit.factor.floors[moving])
+    kept = triangularise(block, fit.qr.floors[moving])
     work = work.copy()
     work[done:, order] = block
     return Submodel(fit, spans, terms, columns, np.concatenate([settled, kept]), work)

@@ -54,16 +54,19 @@ class MixedFit:
 
 
 def area_order(codes: Integers, n_areas: int) -> Integers:
+    """The order that sorts units by area, and keeps their order within one."""
     return np.argsort(codes.astype(np.min_scalar_type(n_areas)), kind="stable")  # a radix sort, if 16 bits do
 
 
 def by_area(x: Floats, codes: Integers, n_areas: int, weights: Floats) -> Areas:
+    """The layout of units that are sorted by area already."""
     sizes, masses = np.bincount(codes, minlength=n_areas), sum_by(codes, weights, n_areas)
     starts = np.append(0, sizes.cumsum())
     return Areas(np.ascontiguousarray(x), codes.astype(np.intp), starts, sizes.astype(np.float64), weights, masses)
 
 
 def no_unit_variance() -> Refusal:
+    """The refusal of a response that does not vary within areas."""
     return Refusal(
         "perfect_fit",
         "Within areas the model leaves no residual, or none beside the gaps between areas, so the unit variance "
@@ -73,6 +76,7 @@ def no_unit_variance() -> Refusal:
 
 
 def not_converged(what: str, remedy: str) -> Refusal:
+    """The refusal of a fit that did not settle."""
     return Refusal("not_converged", f"The {what} did not converge, so it gives no estimates. {remedy}")
 
 
@@ -90,6 +94,6 @@ def inverse_information(areas: Areas, variances: Floats, area_variance: float) -
     """That of the coefficients, with the effects profiled out; and by area, the sums of v and of v x."""
     weighted = areas.x * variances[:, np.newaxis]
     totals, x_totals = areas.sums(variances), areas.sums(weighted)
-    pull = area_variance / (1 + area_variance * totals)
-    inverse = np.linalg.pinv(weighted.T @ areas.x - (x_totals.T * pull) @ x_totals, rcond=1e-15, hermitian=True)
+    posterior = area_variance / (1 + area_variance * totals)
+    inverse = np.linalg.pinv(weighted.T @ areas.x - (x_totals.T * posterior) @ x_totals, rcond=1e-15, hermitian=True)
     return inverse.astype(np.float64, copy=False), totals, x_totals

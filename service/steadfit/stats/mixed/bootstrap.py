@@ -10,17 +10,18 @@ from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.families import BINOMIAL, GAUSSIAN, Family
 from steadfit.stats.mixed.areas import MixedFit
+from steadfit.stats.mixed.generalised import GeneralisedPredictor
+from steadfit.stats.mixed.linear import LinearPredictor
 from steadfit.stats.mixed.noise import Noise
-from steadfit.stats.mixed.predictor import Predictor
 
 SMALLEST_SHARE = 1e-3  # of its mean, for a drawn amount
 
 
 @dataclass(frozen=True)
-class Bootstrap:
+class BootstrapModel:
     """The model that replicates are drawn from. It is the plain fit, since robust variances give short intervals."""
 
-    predictor: Predictor
+    predictor: LinearPredictor | GeneralisedPredictor
     fit: MixedFit
     family: Family
     noise: Noise | None  # None for 0/1 responses and counts that vary as their family says
@@ -36,7 +37,7 @@ class SquaredErrors:
     count: int
 
 
-def run_replicates(model: Bootstrap, rng: np.random.Generator, replicates: int) -> SquaredErrors:
+def run_replicates(model: BootstrapModel, rng: np.random.Generator, replicates: int) -> SquaredErrors:
     """The unsampled units' own noise is independent of the sample, so it is added in expectation, not drawn."""
     squares, rough, count = np.zeros((2, len(model.fit.effects) + 1)), np.zeros(len(model.fit.effects)), 0
     for _ in range(replicates):
@@ -68,7 +69,7 @@ def mean_squared_errors(chunks: Sequence[SquaredErrors], rough_mse: Floats | Non
     return mse
 
 
-def _draw(model: Bootstrap, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+def _draw(model: BootstrapModel, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
     """Responses for the sample; and for each area's other units, the mean and the variance of their sum."""
     fit, noise = model.fit, model.noise
     effects = rng.normal(0.0, math.sqrt(fit.area_variance), len(fit.effects))

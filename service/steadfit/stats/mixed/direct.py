@@ -3,7 +3,7 @@
 import numpy as np
 
 from steadfit.stats.arrays import Floats
-from steadfit.stats.inference import t_quantiles
+from steadfit.stats.inference import t_quantile
 from steadfit.stats.mixed.areas import Areas
 from steadfit.stats.survey.estimate import Estimate, Support, estimate
 
@@ -20,5 +20,5 @@ def direct_totals(
     variances = areas.sums((y - means[areas.codes]) ** 2) / (n - 1)
     totals = observed + np.where(unsampled > 0, unsampled * means, 0.0)
     mse = np.where(unsampled > 0, (n + unsampled) * unsampled * variances / n, 0.0)
-    margin = t_quantiles(level, np.maximum(n - 1, 1)) * np.sqrt(mse)
+    margin = t_quantile(level, np.maximum(n - 1, 1)) * np.sqrt(mse)
     return estimate(totals, mse, (totals - margin, totals + margin), support.totals(observed, unsampled))

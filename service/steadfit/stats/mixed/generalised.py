@@ -14,9 +14,9 @@ from steadfit.stats.mixed.dispersion import required_dispersion, within_dispersi
 from steadfit.stats.mixed.influence import extremes, linearise
 from steadfit.stats.mixed.laplace import fit_laplace
 from steadfit.stats.mixed.posterior import Posterior, known, mean_and_slope, posterior
-from steadfit.stats.mixed.predictor import AreaMethod, Means, Prediction
+from steadfit.stats.mixed.predictor import AreaMethod, AreaPrediction, Means
 from steadfit.stats.survey.estimate import Support
-from steadfit.stats.survey.remainder import Block, impossible_prediction
+from steadfit.stats.survey.unsampled import Block, impossible_prediction
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class GeneralisedPredictor:
     method: AreaMethod
     free_dispersion: bool = False
 
-    def predict(self, y: Floats, *, explain: bool = False) -> Prediction:
+    def predict(self, y: Floats, *, explain: bool = False) -> AreaPrediction:
         """Each area's mean over its effect's posterior, and that less the midrange of its conditional biases."""
         model = replace(self.model, y=y)
         fit = self.fit(model)
@@ -46,7 +46,7 @@ class GeneralisedPredictor:
             robust = (robust - (biases.low + biases.high) / 2).clip(*bounds)
         effect_variances = fit.area_variance / (1 + fit.area_variance * self.areas.sums(fit.information))
         rough = by_effect**2 * effect_variances + row_squares(units.loadings) + fit.dispersion * variances
-        return Prediction(plain, robust, fit, fit, biases, fit.residuals, by_effect, rough)
+        return AreaPrediction(plain, robust, fit, fit, biases, fit.residuals, by_effect, rough)
 
     def fit(self, model: Model) -> MixedFit:
         """The fit to this response, with its own dispersion if that is free."""

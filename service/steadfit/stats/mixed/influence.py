@@ -8,15 +8,15 @@ of low rank apart from each area's own units, so it is never formed.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 
+from steadfit.compilation import compiled
 from steadfit.stats.arrays import Floats, Integers, matrix_root, row_squares
 from steadfit.stats.mixed.areas import Areas, MixedFit, inverse_information
 from steadfit.stats.mixed.kernels import dot_row
 
 
 @dataclass(frozen=True)
-class Influence:
+class InfluenceMatrix:
     """A matrix whose entry (d, i) is loadings[d] . vectors[i], plus own[i] if column i belongs to area d."""
 
     loadings: Floats  # (d, r)
@@ -24,7 +24,7 @@ class Influence:
     own: Floats  # (m,)
     owners: Integers  # (m,)
 
-    def times(self, values: Floats) -> "Influence":
+    def times(self, values: Floats) -> "InfluenceMatrix":
         """Each column multiplied by its value."""
         return replace(self, vectors=self.vectors * values[:, np.newaxis], own=self.own * values)
 
@@ -46,7 +46,7 @@ class Extremes:
 
 def linearise(
     areas: Areas, variances: Floats, area_variance: float, by_coefficient: Floats, by_effect: Floats
-) -> tuple[Influence, Influence]:
+) -> tuple[InfluenceMatrix, InfluenceMatrix]:
     """A and W, from the derivatives of each area's predicted sum in the coefficients and in its effect.
 
     `variances` are the units' information, and A applies to their scores, which for a canonical link are the
@@ -58,8 +58,10 @@ def linearise(
     absorbed = x_totals * (area_variance * left)[:, np.newaxis]  # the part of x that an area's effect takes up
     loadings = (by_coefficient - by_effect[:, np.newaxis] * absorbed) @ root
     own = (by_effect * area_variance * left)[areas.codes]
-    units = Influence(loadings, (areas.x - absorbed.take(areas.codes, axis=0)) @ root, own, areas.codes)
-    return units, Influence(loadings, (x_totals * left[:, np.newaxis]) @ root, -by_effect * left, np.arange(len(left)))
+    units = InfluenceMatrix(loadings, (areas.x - absorbed.take(areas.codes, axis=0)) @ root, own, areas.codes)
+    return units, InfluenceMatrix(
+        loadings, (x_totals * left[:, np.newaxis]) @ root, -by_effect * left, np.arange(len(left))
+    )
 
 
 def leverages(areas: Areas, fit: MixedFit) -> Floats:
@@ -69,20 +71,21 @@ def leverages(areas: Areas, fit: MixedFit) -> Floats:
     return fit.information * (row_squares(units.vectors) + units.own)
 
 
-def conditional_biases(units: Influence, areas: Influence) -> Influence:
+def conditional_biases(units: InfluenceMatrix, areas: InfluenceMatrix) -> InfluenceMatrix:
     """B_di: a unit's own part, plus that of the effect of its area."""
     return replace(
         units, vectors=units.vectors + areas.vectors.take(units.owners, axis=0), own=units.own + areas.own[units.owners]
     )
 
 
-def extremes(matrix: Influence) -> Extremes:
+def extremes(matrix: InfluenceMatrix) -> Extremes:
+    """The smallest and the largest entry of each row, without forming the matrix."""
     order, vectors, owners, lengths = _by_reach(matrix)
     ends, units = _extremes(matrix.loadings, vectors, owners, lengths, matrix.at_home()[order])
     return Extremes(-ends[0], ends[1], order[units[0]], order[units[1]])
 
 
-def excess(matrix: Influence, bounds: Floats) -> Floats:
+def excess(matrix: InfluenceMatrix, bounds: Floats) -> Floats:
     """For each area, what its row's sum loses when the entries are clipped at its bound."""
     home, own_bounds = matrix.at_home(), bounds[matrix.owners]
     at_home = np.bincount(matrix.owners, home - home.clip(-own_bounds, own_bounds), len(bounds))
@@ -90,14 +93,14 @@ def excess(matrix: Influence, bounds: Floats) -> Floats:
     return lost
 
 
-def _by_reach(matrix: Influence) -> tuple[Integers, Floats, Integers, Floats]:
+def _by_reach(matrix: InfluenceMatrix) -> tuple[Integers, Floats, Integers, Floats]:
     """Columns by falling length. By Cauchy-Schwarz, a scan of a row can stop once they are too short to matter."""
     lengths = np.sqrt(row_squares(matrix.vectors))
     order = np.argsort(-lengths)
     return order, matrix.vectors.take(order, axis=0), matrix.owners[order], lengths[order]
 
 
-@njit(cache=True)
+@compiled()
 def _extremes(
     loadings: Floats, vectors: Floats, owners: Integers, lengths: Floats, home: Floats
 ) -> tuple[Floats, Integers]:
@@ -122,7 +125,7 @@ def _extremes(
     return ends, units
 
 
-@njit(cache=True)
+@compiled()
 def _excess_abroad(loadings: Floats, vectors: Floats, owners: Integers, lengths: Floats, bounds: Floats) -> Floats:
     lost = np.zeros(len(loadings))
     for area in range(len(loadings)):

@@ -5,12 +5,11 @@ They take a matrix and a row number, since making a view of the row would cost m
 
 import math
 
-from numba import njit
-
+from steadfit.compilation import compiled
 from steadfit.stats.arrays import Floats
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def invert(matrix: Floats) -> float:
     """Invert in place a matrix that needs no pivoting, as a positive definite one; return its log determinant."""
     log_determinant = 0.0
@@ -27,21 +26,23 @@ def invert(matrix: Floats) -> float:
     return log_determinant
 
 
-@njit(cache=True)
+@compiled()
 def dot_row(matrix: Floats, row: int, vector: Floats) -> float:
+    """The product of one row with a vector."""
     total = 0.0
     for k in range(len(vector)):
         total += matrix[row, k] * vector[k]
     return total
 
 
-@njit(cache=True)
+@compiled()
 def add_row(vector: Floats, scale: float, matrix: Floats, row: int) -> None:
+    """Add a multiple of one row to a vector, in place."""
     for k in range(len(vector)):
         vector[k] += scale * matrix[row, k]
 
 
-@njit(cache=True)
+@compiled()
 def add_outer(total: Floats, scale: float, left: Floats, right: Floats, row: int) -> None:
     """Add a multiple of the outer product of one row of `left` and the same row of `right`."""
     for i in range(len(total)):

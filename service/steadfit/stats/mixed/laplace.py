@@ -52,10 +52,10 @@ class _Likelihood:
             skews = -curvatures
         else:
             skews = curvatures * model.family.variance(mu) * model.family.variance_growth(mu)
-        skew_sums, pull = areas.sums(skews), variance / spread
-        through_modes = (pull**2 * skew_sums)[areas.codes] * curvatures
-        by_coefficient = ((pull[areas.codes] * skews - through_modes) / 2 - scores) @ areas.x
-        by_variance = ((variance_sums + pull * skew_sums * residual_sums) / spread - residual_sums**2).sum() / 2
+        skew_sums, posterior = areas.sums(skews), variance / spread
+        through_modes = (posterior**2 * skew_sums)[areas.codes] * curvatures
+        by_coefficient = ((posterior[areas.codes] * skews - through_modes) / 2 - scores) @ areas.x
+        by_variance = ((variance_sums + posterior * skew_sums * residual_sums) / spread - residual_sums**2).sum() / 2
         return _State(float(cost) / 2, np.append(by_coefficient, by_variance), self.effects, mu)
 
     def _derivatives(self, mu: Floats) -> tuple[Floats, Floats]:

@@ -9,11 +9,11 @@ import numpy as np
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.robust import NORMAL_MAD
 from steadfit.stats.mixed.areas import Areas, MixedFit
-from steadfit.stats.mixed.influence import Influence, conditional_biases, excess, extremes, linearise
-from steadfit.stats.mixed.nested_error import Design, analytic_mse, fit_nested_error
-from steadfit.stats.mixed.predictor import AreaMethod, Means, Prediction
+from steadfit.stats.mixed.influence import InfluenceMatrix, conditional_biases, excess, extremes, linearise
+from steadfit.stats.mixed.nested_error import AreaDesign, analytic_mse, fit_nested_error
+from steadfit.stats.mixed.predictor import AreaMethod, AreaPrediction, Means
 from steadfit.stats.mixed.sinha_rao import fit_sinha_rao
-from steadfit.stats.survey.remainder import Block
+from steadfit.stats.survey.unsampled import Block
 
 # Corrections for bias clip far out, in standard deviations, so that they keep all but the wildest values.
 CORRECTION_C = 3.0
@@ -21,7 +21,7 @@ CORRECTION_C = 3.0
 
 @dataclass(frozen=True)
 class LinearPredictor:
-    design: Design
+    design: AreaDesign
     offset: Floats | float
     unsampled: Floats  # (d,): how many units
     unsampled_x: Floats  # (d, r): their totals, in the basis of the design
@@ -31,9 +31,11 @@ class LinearPredictor:
 
     @property
     def areas(self) -> Areas:
+        """The sample's layout."""
         return self.design.areas
 
-    def predict(self, y: Floats, *, explain: bool = False) -> Prediction:
+    def predict(self, y: Floats, *, explain: bool = False) -> AreaPrediction:
+        """The EBLUP and the chosen robust form. With `explain`, the extreme biases too."""
         y = y - self.offset
         plain_fit = fit_nested_error(self.design, y, reml=self.reml)
         fit = plain_fit if self.method == "eblup" else fit_sinha_rao(self.design, y, plain_fit)
@@ -45,15 +47,15 @@ class LinearPredictor:
                 biases = extremes(conditional_biases(units.times(fit.residuals), areas.times(fit.effects)))
         if self.method == "minmax" and biases is not None:
             robust = plain - (biases.low + biases.high) / 2
-            return Prediction(plain, robust, plain_fit, plain_fit, biases, fit.residuals, self.unsampled)
+            return AreaPrediction(plain, robust, plain_fit, plain_fit, biases, fit.residuals, self.unsampled)
         robust = self._sums(fit.coefficients, fit.effects)
         if self.method == "reblup_bc":
             robust = robust + self._local_correction(fit)
         elif self.method == "chambers":
             robust = np.where(self.areas.sizes > 0, plain - self._clipped_away(units, areas, fit), robust)
-        return Prediction(plain, robust, plain_fit, fit, biases, fit.residuals, self.unsampled)
+        return AreaPrediction(plain, robust, plain_fit, fit, biases, fit.residuals, self.unsampled)
 
-    def weights(self, fit: MixedFit) -> tuple[Influence, Influence]:
+    def weights(self, fit: MixedFit) -> tuple[InfluenceMatrix, InfluenceMatrix]:
         """A and W of the EBLUP."""
         weights, ratio = self.areas.weights, fit.area_variance / fit.dispersion
         units, areas = linearise(self.areas, weights, ratio, self.unsampled_x, self.unsampled)
@@ -81,7 +83,7 @@ class LinearPredictor:
         bounds = CORRECTION_C * scales[areas.codes] / roots
         return self.unsampled * areas.sums(fit.residuals.clip(-bounds, bounds)) / np.maximum(areas.sizes, 1)
 
-    def _clipped_away(self, units: Influence, areas: Influence, fit: MixedFit) -> Floats:
+    def _clipped_away(self, units: InfluenceMatrix, areas: InfluenceMatrix, fit: MixedFit) -> Floats:
         """Dongmo Jiongo, Haziza and Duchesne: the EBLUP is the robust one plus A e + W u, whose terms they clip."""
         spreads = (1 + units.at_home()) / np.sqrt(self.areas.weights)
         unit_bounds = CORRECTION_C * np.abs(self.areas.medians(spreads)) * math.sqrt(fit.dispersion)

@@ -8,9 +8,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import optimize
 
+from steadfit.compilation import compiled
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.model import Convergence
 from steadfit.stats.mixed.areas import Areas, MixedFit, no_unit_variance
@@ -22,7 +22,7 @@ FLAT = 1e-8
 
 
 @dataclass(frozen=True)
-class Design:
+class AreaDesign:
     """What the fit needs of the predictors. A bootstrap computes it once."""
 
     areas: Areas
@@ -30,14 +30,16 @@ class Design:
     within: Floats  # (r, r): the products of the columns less their area means
 
 
-def design_of(areas: Areas) -> Design:
+def design_of(areas: Areas) -> AreaDesign:
+    """The predictors' area means and within-area products."""
     means = areas.means(areas.x)
     deviations = areas.x - np.repeat(means, np.diff(areas.starts), axis=0)
     deviations *= np.sqrt(areas.weights)[:, np.newaxis]
-    return Design(areas, means, deviations.T @ deviations)
+    return AreaDesign(areas, means, deviations.T @ deviations)
 
 
-def fit_nested_error(design: Design, y: Floats, *, reml: bool) -> MixedFit:
+def fit_nested_error(design: AreaDesign, y: Floats, *, reml: bool) -> MixedFit:
+    """The variances by REML or ML, the coefficients by generalised least squares, and the effects' BLUPs."""
     areas, weights, sizes = design.areas, design.areas.weights, design.areas.masses
     # The least-squares fit comes out first, so that the sums below hold no large, cancelling part.
     start = (weights * y) @ areas.x
@@ -63,7 +65,9 @@ def shrinkage(sizes: Floats, ratio: float) -> Floats:
     return sizes * ratio / (1 + sizes * ratio)
 
 
-def analytic_mse(design: Design, fit: MixedFit, unsampled: Floats, unsampled_x: Floats, variances: Floats) -> Floats:
+def analytic_mse(
+    design: AreaDesign, fit: MixedFit, unsampled: Floats, unsampled_x: Floats, variances: Floats
+) -> Floats:
     """Prasad and Rao's MSE of the REML EBLUP: of each area's total, and last of their sum.
 
     `variances` sums, for each area, the multipliers of its unsampled units' variances.
@@ -117,7 +121,7 @@ def _best_ratio(sums: _Sums, mean_size: float) -> tuple[float, int]:
     raise no_unit_variance()
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _profile(
     ratio: float,
     within: Floats,

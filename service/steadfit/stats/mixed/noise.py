@@ -9,8 +9,8 @@ from steadfit.stats.glm.model import Model
 from steadfit.stats.mixed.areas import Areas, MixedFit
 from steadfit.stats.mixed.influence import leverages
 from steadfit.stats.survey.assumptions import growing_spread
-from steadfit.stats.survey.remainder import predict_block
 from steadfit.stats.survey.survey import Survey
+from steadfit.stats.survey.unsampled import predict_block
 
 UNITS_PER_CLASS = 40
 MOST_CLASSES = 5

@@ -7,9 +7,9 @@ sample, it is too low by the factor exp(variance / 2).
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.polynomial.hermite_e import hermegauss
 
+from steadfit.compilation import compiled
 from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.glm.model import Model
 from steadfit.stats.mixed.areas import Areas, MixedFit
@@ -53,7 +53,7 @@ def mean_and_slope(link: str, eta: Floats, areas: Integers, effects: Posterior) 
     return _logistic(odds, areas.astype(np.intp, copy=False), factors, effects.weights)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _logistic(odds_against: Floats, areas: Integers, factors: Floats, weights: Floats) -> tuple[Floats, Floats]:
     means, slopes = np.zeros(len(areas)), np.zeros(len(areas))
     for unit, area in enumerate(areas):

@@ -1,17 +1,17 @@
-"""What a small-area predictor provides, whatever its family."""
+"""What the small-area predictors return, whatever their family."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 from steadfit.stats.arrays import Floats
-from steadfit.stats.mixed.areas import Areas, MixedFit
+from steadfit.stats.mixed.areas import MixedFit
 from steadfit.stats.mixed.influence import Extremes
 
 AreaMethod = Literal["minmax", "eblup", "reblup", "reblup_bc", "chambers"]
 
 
 @dataclass(frozen=True)
-class Prediction:
+class AreaPrediction:
     """Sums over each area's unsampled units."""
 
     plain: Floats
@@ -31,14 +31,3 @@ class Means:
     sampled: Floats  # (n,)
     unsampled: Floats  # (d,): their sum over each area's other units
     by_effect: Floats  # (d,): its slope in the effect. For counts and 0/1 responses, that is also its variance
-
-
-class Predictor(Protocol):
-    @property
-    def areas(self) -> Areas: ...
-
-    def predict(self, y: Floats, *, explain: bool = False) -> Prediction:
-        """Fit and predict. With `explain`, find the extreme biases even if the method does not need them."""
-
-    def means(self, coefficients: Floats, effects: Floats) -> Means:
-        """The means at these parameters."""

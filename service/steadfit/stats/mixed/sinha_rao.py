@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from steadfit.compilation import compiled
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.glm.families import GAUSSIAN
@@ -13,14 +13,15 @@ from steadfit.stats.glm.moments import huber_moments
 from steadfit.stats.glm.robust import COLLAPSED_SHARE, HUBER_C
 from steadfit.stats.mixed.areas import MixedFit, not_converged
 from steadfit.stats.mixed.kernels import add_outer, add_row, dot_row, invert
-from steadfit.stats.mixed.nested_error import Design, shrinkage
+from steadfit.stats.mixed.nested_error import AreaDesign, shrinkage
 
 MAX_ITERATIONS = 5000
 
 
 def fit_sinha_rao(
-    design: Design, y: Floats, start: MixedFit, c: float = HUBER_C, max_iterations: int = MAX_ITERATIONS
+    design: AreaDesign, y: Floats, start: MixedFit, c: float = HUBER_C, max_iterations: int = MAX_ITERATIONS
 ) -> MixedFit:
+    """Solve the likelihood's equations with residuals clipped at `c` standard deviations."""
     areas = design.areas
     moments = huber_moments(GAUSSIAN, np.zeros(1), np.ones(1), c)
     slope, square = float(moments.psi_r[0]), float(moments.psi_squared[0])
@@ -56,7 +57,7 @@ def fit_sinha_rao(
     return MixedFit(start.coefficients + step, covariance, area, unit, effects, residuals, areas.weights / unit, record)
 
 
-def _covariance(design: Design, area: float, unit: float, inefficiency: float) -> Floats:
+def _covariance(design: AreaDesign, area: float, unit: float, inefficiency: float) -> Floats:
     """Under the normal model, taking psi as a multiple of its argument plus independent noise."""
     sizes = design.areas.masses
     left = 1 - shrinkage(sizes, area / unit)
@@ -68,7 +69,7 @@ def _covariance(design: Design, area: float, unit: float, inefficiency: float) -
     return covariance
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _iterate(
     x: Floats,
     residuals: Floats,
@@ -106,7 +107,7 @@ def _iterate(
     return total_step, area, unit, iteration, change
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _coefficient_step(
     x: Floats, residuals: Floats, weights: Floats, starts: Integers, means: Floats, ratio: float, bounds: Floats
 ) -> Floats:
@@ -138,7 +139,7 @@ def _coefficient_step(
     return step
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _variance_step(
     residuals: Floats, weights: Floats, starts: Integers, ratio: float, bounds: Floats, consistency: float
 ) -> tuple[float, float]:
@@ -163,7 +164,7 @@ def _variance_step(
     return new_area, (within / consistency - area_unit * new_area) / unit_unit
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _effects(residuals: Floats, weights: Floats, starts: Integers, area: float, unit: float, c: float) -> Floats:
     """Each root of sum psi((r - u) / se) / se = psi(u / su) / su, by Newton's method inside a bracket."""
     effects = np.zeros(len(starts) - 1)

@@ -1,41 +1,21 @@
-"""A survey's mixed model, fitted, and the totals of its areas with their intervals."""
+"""The totals of small areas and their sum, with their errors and intervals."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats, Integers, row_squares
-from steadfit.stats.glm.fit import GlmFit
-from steadfit.stats.glm.model import Model
-from steadfit.stats.inference import t_quantiles
-from steadfit.stats.least_squares import factorise
-from steadfit.stats.mixed.areas import area_order, by_area, mse_spread
-from steadfit.stats.mixed.bootstrap import Bootstrap
-from steadfit.stats.mixed.generalised import GeneralisedPredictor, with_dispersion
-from steadfit.stats.mixed.linear import LinearPredictor
-from steadfit.stats.mixed.nested_error import design_of
-from steadfit.stats.mixed.noise import learn_noise
-from steadfit.stats.mixed.predictor import AreaMethod, Prediction
+from steadfit.errors import Refusal
+from steadfit.stats.arrays import Floats
+from steadfit.stats.inference import t_quantile
+from steadfit.stats.mixed.areas import mse_spread
+from steadfit.stats.mixed.model import AreaModel
 from steadfit.stats.survey.domain_effects import domain_effects
-from steadfit.stats.survey.estimate import Estimate, estimate
+from steadfit.stats.survey.estimate import Estimate, estimate, reconcile
 from steadfit.stats.survey.misfit import interval
-from steadfit.stats.survey.remainder import sum_remainder
-from steadfit.stats.survey.survey import Survey
-from steadfit.stats.survey.totals import PlainPredictor, plain_predictor, require_possible
+from steadfit.stats.survey.totals import Pair, PlainPredictor, plain_predictor
 
 MIN_DF = 3.0
-
-
-@dataclass(frozen=True)
-class AreaModel:
-    survey: Survey
-    model: Model  # the survey's, by area
-    order: Integers  # its units, by area
-    predictor: LinearPredictor | GeneralisedPredictor
-    prediction: Prediction
-    pooled: GlmFit  # without area effects, in the sample's own order
-    basis: Floats  # (p, r): the design's coefficients from the predictor's
-    alone: Integers  # the units of leverage 1 on which predictions rest
 
 
 @dataclass(frozen=True)
@@ -51,40 +31,41 @@ class Allowances:
     skewed: bool  # effects multiply the means
 
 
-def fit_areas(survey: Survey, pooled: GlmFit, method: AreaMethod, *, reml: bool) -> AreaModel:
-    """Fit the model with a random intercept for each domain, and predict every area."""
-    n_areas = len(survey.observed)
-    order = area_order(survey.domains, n_areas)
-    model = survey.model.take(order)
-    factor = pooled.factor if model.is_linear else factorise(model.x, pooled.factor.kept)
-    areas = by_area(model.x.dot(factor.root), survey.domains[order], n_areas, model.weights)
-    predictor: LinearPredictor | GeneralisedPredictor
-    if model.is_linear:  # with no coefficients, the predicted sums are those of the offset
-        sums = sum_remainder(model, np.zeros_like(pooled.coefficients), survey.blocks(), n_areas)
-        totals = sums.gradient @ factor.root
-        predictor = LinearPredictor(design_of(areas), model.offset, sums.size, totals, sums.fitted, method, reml)
-    else:
-        frame, start = list(survey.blocks()), factor.triangle @ pooled.coefficients
-        sums = sum_remainder(model, pooled.coefficients, frame, n_areas)
-        require_possible(model.family, sums.size, sums.fitted, survey.observed)
-        predictor = with_dispersion(GeneralisedPredictor(areas, model, factor.root, frame, sums.size, start, method))
-    prediction = predictor.predict(model.y, explain=True)
-    alone = np.flatnonzero(row_squares(areas.x) * areas.weights > 1 - 1e-9)
-    reach = areas.weights[alone] * (areas.x[alone] @ (sums.gradient.sum(axis=0) @ factor.root))
-    alone = np.sort(order[alone[np.abs(reach) > 1e-6]])
-    return AreaModel(survey, model, order, predictor, prediction, pooled, factor.root, alone)
+@dataclass(frozen=True)
+class AreaTotals:
+    """For each area, and last for their sum."""
+
+    plain: Floats
+    robust: Floats
+    final: Floats  # the robust totals, moved to any benchmark
+    possible: tuple[Floats, Floats]
+    allowances: Allowances | None  # None if no errors are wanted
 
 
-def bootstrap_of(fitted: AreaModel) -> Bootstrap:
-    """Responses are drawn from the sample's residuals, unless they vary as a binomial or Poisson one must."""
-    predictor, fit = fitted.predictor, fitted.prediction.plain_fit
-    noise = None
-    if isinstance(predictor, LinearPredictor) or predictor.free_dispersion:
-        noise = learn_noise(fitted.survey, predictor.areas, fitted.model, fit, fitted.basis @ fit.coefficients)
-    return Bootstrap(predictor, fit, fitted.model.family, noise)
+def area_totals(fitted: AreaModel, benchmark: float | None, *, with_errors: bool) -> AreaTotals:
+    """The observed sums plus the predicted ones, within what is possible."""
+    observed, prediction = fitted.survey.observed, fitted.prediction
+    low, high = fitted.survey.support.totals(observed, fitted.predictor.unsampled)
+    plain, robust = (observed + np.array([prediction.plain, prediction.robust])).clip(low, high)
+    final = robust
+    if benchmark is not None:
+        if not (low.sum() <= benchmark <= high.sum() or math.isclose(benchmark, robust.sum(), rel_tol=1e-12)):
+            span = f"from {low.sum():.10g} to {high.sum():.10g}"
+            raise Refusal(
+                "impossible_benchmark", f"The sample leaves totals {span} possible, and `benchmark` is outside."
+            )
+        final = reconcile(robust, benchmark, np.abs(plain - observed), low, high)
+    plain, robust, final, low, high = map(_with_sum, (plain, robust, final, low, high))
+    return AreaTotals(plain, robust, final, (low, high), _allowances(fitted) if with_errors else None)
 
 
-def allowances(fitted: AreaModel) -> Allowances:
+def area_estimates(totals: AreaTotals, plain_mse: Floats, robust_mse: Floats, level: float) -> Pair[Floats]:
+    """The plain and the final totals with their errors. The move to a benchmark counts as bias."""
+    parts = (totals.plain, plain_mse), (totals.final, robust_mse + (totals.final - totals.robust) ** 2)
+    return Pair(*(_estimates(*part, plain_mse, totals.allowances, totals.possible, level) for part in parts))
+
+
+def _allowances(fitted: AreaModel) -> Allowances:
     """For the error in the area variance; and, as for any total, for far units and a mean that bends."""
     fit, areas = fitted.prediction.plain_fit, fitted.predictor.areas
     plain = plain_predictor(fitted.survey, fitted.pooled)
@@ -92,17 +73,17 @@ def allowances(fitted: AreaModel) -> Allowances:
     spreads = mse_spread(areas.sums(fit.information), fit.area_variance, fitted.prediction.by_effect)
     shifts = plain.curved.imbalance(sums.curvature[:, np.newaxis], sums.gradient) @ plain.curved.effects
     return Allowances(
-        observed=with_sum(fitted.survey.observed),
-        unmodelled=with_sum(_proportional_effects(fitted, plain)),
-        mse_spread=with_sum(spreads),
+        observed=_with_sum(fitted.survey.observed),
+        unmodelled=_with_sum(_proportional_effects(fitted, plain)),
+        mse_spread=_with_sum(spreads),
         least_df=max(MIN_DF, (np.count_nonzero(areas.sizes) - 1) / 2),
         extrapolation=np.append(plain.extrapolation, plain.errors.extrapolation),
-        curved_shift=with_sum(shifts),
+        curved_shift=_with_sum(shifts),
         skewed=fitted.model.link.name == "log" or plain.frame.shapes.proportional,
     )
 
 
-def area_estimates(
+def _estimates(
     totals: Floats,
     mse: Floats,
     plain_mse: Floats,
@@ -115,7 +96,7 @@ def area_estimates(
         return estimate(totals, mse, (totals - mse, totals + mse), possible)
     mse = mse + allowed.unmodelled
     # Satterthwaite: the less is known of the area variance, the less is known of the MSE.
-    t = t_quantiles(level, np.fmax(2 * (plain_mse / allowed.mse_spread) ** 2, allowed.least_df))
+    t = t_quantile(level, np.fmax(2 * (plain_mse / allowed.mse_spread) ** 2, allowed.least_df))
     margin = t * np.sqrt(mse)
     low, high = interval(totals, margin, allowed.extrapolation, totals + allowed.curved_shift, margin, level)
     if allowed.skewed:  # reach at least as high as a lognormal sum of that mean and variance would
@@ -125,9 +106,8 @@ def area_estimates(
     return estimate(totals, mse, (low, high), possible)
 
 
-def with_sum(by_area: Floats) -> Floats:
-    """(..., d + 1): the areas' values, then their sum."""
-    return np.concatenate([by_area, by_area.sum(axis=-1, keepdims=True)], axis=-1)
+def _with_sum(by_area: Floats) -> Floats:
+    return np.append(by_area, by_area.sum())
 
 
 def _proportional_effects(fitted: AreaModel, plain: PlainPredictor) -> Floats:

@@ -11,9 +11,9 @@ Rounding cannot drift: no step is ever undone, so a node is at most p reflection
 import math
 from typing import NamedTuple
 
+from steadfit.compilation import entry_point, helper, view
 from steadfit.stats.arrays import Booleans, Floats, Integers
-from steadfit.stats.selection.compilation import entry_point, helper, view
-from steadfit.stats.selection.elimination import Vectors, copy_rows, dot, eliminate, foresee, try_eliminating
+from steadfit.stats.selection.elimination import Vectors, copy_rows, dot, eliminate, preview, try_eliminating
 from steadfit.stats.selection.records import TIE, Records, may_place, submit
 
 CANCELLATION = 1e-3  # a difference this small beside its operands is summed afresh
@@ -200,7 +200,7 @@ def _submit_additions(candidates: Candidates, stack: Stack, records: Records, le
     for term in stack.free[level, : stack.n_free[level]]:
         if stack.absent_margins[level, term] == 0:
             columns = _columns(candidates, term)
-            gain, width_after = foresee(stack.factor, frame, columns, width)
+            gain, width_after = preview(stack.factor, frame, columns, width)
             ss_error, rank = before - gain, candidates.full_rank - width_after
             if ss_error <= CANCELLATION * before + candidates.ss_noise:
                 ss_error, rank = refit(candidates, stack.factor, frame, columns, width)
@@ -215,7 +215,7 @@ def _submit_additions(candidates: Candidates, stack: Stack, records: Records, le
 def _measure_losses(candidates: Candidates, stack: Stack, level: int) -> None:
     frame, width = stack.inverse_frame[level], stack.inverse_width[level]
     for term in stack.free[level, : stack.n_free[level]]:
-        stack.loss[level, term] = foresee(stack.inverse, frame, _columns(candidates, term), width)[0]
+        stack.loss[level, term] = preview(stack.inverse, frame, _columns(candidates, term), width)[0]
 
 
 @helper

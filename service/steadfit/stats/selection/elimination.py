@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from numba import uint64
 
+from steadfit.compilation import entry_point, helper
 from steadfit.stats.arrays import Floats, Integers
-from steadfit.stats.selection.compilation import entry_point, helper
 
 
 class Vectors(NamedTuple):
@@ -23,6 +23,7 @@ class Vectors(NamedTuple):
 
 @helper
 def dot(rows: Floats, one: int, other: int, start: int, stop: int) -> float:
+    """The product of two rows, over a range of their entries."""
     total = 0.0
     for at in range(uint64(start), uint64(stop)):  # unsigned indices need no wrapping, so the loop vectorises
         total += rows[one, at] * rows[other, at]
@@ -37,6 +38,7 @@ def _subtract(rows: Floats, row: int, multiple: float, pivot: int, start: int, s
 
 @helper
 def copy_rows(rows: Floats, source: int, frame: int, columns: Integers, width: int) -> None:
+    """Copy these columns' vectors from one frame to another."""
     for column in columns:
         for at in range(uint64(width)):
             rows[frame + column, at] = rows[source + column, at]
@@ -77,7 +79,7 @@ def try_eliminating(vectors: Vectors, frame: int, columns: Integers, width: int)
 
 
 @helper
-def foresee(vectors: Vectors, frame: int, columns: Integers, width: int) -> tuple[float, int]:
+def preview(vectors: Vectors, frame: int, columns: Integers, width: int) -> tuple[float, int]:
     """The result of `try_eliminating`. One pivot needs no copy."""
     if len(columns) != 2:
         return try_eliminating(vectors, frame, columns, width)

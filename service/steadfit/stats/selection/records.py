@@ -4,28 +4,30 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steadfit.compilation import entry_point, helper
 from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.selection.compilation import entry_point, helper
 
 TIE = 1e-11  # sums of squares this close, relatively, are equal
 
 
-class Podiums(NamedTuple):
-    ss_error: Floats  # (podiums, places): best first, and infinite where a place is vacant
-    members: Booleans  # (podiums, places, terms)
+class Leaders(NamedTuple):
+    ss_error: Floats  # (leaders, places): best first, and infinite where a place is vacant
+    members: Booleans  # (leaders, places, terms)
 
 
 class Records(NamedTuple):
     """Every criterion rises with SSE and with rank, so its optimum holds the record of some rank."""
 
-    by_size: Podiums
-    by_rank: Podiums
+    by_size: Leaders
+    by_rank: Leaders
     ceilings: Floats  # for each rank, the least SSE at that rank or below
 
 
 def no_records(n_terms: int, max_terms: int, max_rank: int, n_best: int) -> Records:
-    def vacant(*shape: int) -> Podiums:
-        return Podiums(np.full(shape, np.inf), np.zeros((*shape, n_terms), dtype=bool))
+    """The records before any subset is tried."""
+
+    def vacant(*shape: int) -> Leaders:
+        return Leaders(np.full(shape, np.inf), np.zeros((*shape, n_terms), dtype=bool))
 
     return Records(vacant(max_terms + 1, n_best), vacant(max_rank + 1, 1), np.full(max_rank + 1, np.inf))
 
@@ -38,6 +40,7 @@ def may_place(records: Records, size: int, rank: int, ss_error: float) -> bool:
 
 @entry_point
 def submit(records: Records, members: Booleans, size: int, rank: int, ss_error: float) -> None:
+    """Enter a subset wherever it beats a record."""
     _place(records.by_size, size, members, ss_error)
     _place(records.by_rank, rank, members, ss_error)
     for higher in range(rank, len(records.ceilings)):
@@ -45,8 +48,8 @@ def submit(records: Records, members: Booleans, size: int, rank: int, ss_error: 
 
 
 @helper
-def _place(podiums: Podiums, podium: int, members: Booleans, ss_error: float) -> None:
-    scores, holders = podiums.ss_error[podium], podiums.members[podium]
+def _place(leaders: Leaders, group: int, members: Booleans, ss_error: float) -> None:
+    scores, holders = leaders.ss_error[group], leaders.members[group]
     for place in range(len(scores) - 1, -1, -1):
         tied = abs(ss_error - scores[place]) <= TIE * ss_error
         if not (_comes_first(members, holders[place]) if tied else ss_error < scores[place]):

@@ -8,7 +8,7 @@ from typing import Literal
 from steadfit.stats.arrays import divide
 from steadfit.stats.inference import FTest, f_test
 from steadfit.stats.linear.submodels import Submodel, gains, losses, submodel, with_term, without_term
-from steadfit.stats.selection.problem import TIE, Criterion, Problem
+from steadfit.stats.selection.space import TIE, Criterion, SearchSpace
 
 Action = Literal["add", "remove"]
 TIED_STATISTICS = 1e-8  # as TIE, but relative: the rounding in a cost grows with the rows, and that in F does not
@@ -33,17 +33,17 @@ class Path:
 Rule = Callable[[Submodel, Sequence[Step]], Step | None]
 
 
-def search(problem: Problem, rule: Rule, actions: Sequence[Action], *, start_full: bool) -> Path:
+def search(space: SearchSpace, rule: Rule, actions: Sequence[Action], *, start_full: bool) -> Path:
     """Take the step that `rule` picks until it picks none. No model is visited twice, so this ends."""
-    start = range(len(problem.spans)) if start_full else sorted(problem.keep)
-    model = submodel(problem.full, problem.spans, start)
+    start = range(len(space.spans)) if start_full else sorted(space.keep)
+    model = submodel(space.full, space.spans, start)
     visited = {frozenset(model.terms)}
     steps: list[Step] = []
     while True:
         present = frozenset(model.terms)
-        options = _removals(problem, model) if "remove" in actions else []
-        if "add" in actions and len(present) < problem.max_terms:
-            options += _additions(problem, model)
+        options = _removals(space, model) if "remove" in actions else []
+        if "add" in actions and len(present) < space.max_terms:
+            options += _additions(space, model)
         options = sorted((s for s in options if present ^ {s.term} not in visited), key=lambda s: s.term)
         # As in R, a term that adds nothing to the rank goes first, the last such term before the others.
         redundant = [step for step in options if step.test.df1 == 0]
@@ -55,23 +55,23 @@ def search(problem: Problem, rule: Rule, actions: Sequence[Action], *, start_ful
         steps.append(step)
 
 
-def by_criterion(problem: Problem, criterion: Criterion) -> Rule:
+def by_criterion(space: SearchSpace, criterion: Criterion) -> Rule:
     """The step that improves the criterion most."""
 
     def rule(model: Submodel, options: Sequence[Step]) -> Step | None:
-        costs = [problem.cost(criterion, step.ss_error, step.rank) for step in options]
-        current = problem.cost(criterion, model.ss_error, model.rank)
-        too_large = len(model.terms) > problem.max_terms
+        costs = [space.cost(criterion, step.ss_error, step.rank) for step in options]
+        current = space.cost(criterion, model.ss_error, model.rank)
+        too_large = len(model.terms) > space.max_terms
         return _lowest(options, costs) if options and (too_large or min(costs) < current - TIE) else None
 
     return rule
 
 
-def by_f_test(problem: Problem, p_enter: float, p_remove: float) -> Rule:
+def by_f_test(space: SearchSpace, p_enter: float, p_remove: float) -> Rule:
     """Remove the least significant term if it fails `p_remove`; else add the most significant one."""
 
     def rule(model: Submodel, options: Sequence[Step]) -> Step | None:
-        too_large = len(model.terms) > problem.max_terms
+        too_large = len(model.terms) > space.max_terms
         leaving = [s for s in options if s.action == "remove" and (too_large or _p_value(s) > p_remove)]
         if leaving:
             return _lowest(leaving, [-_log_p_value(step) for step in leaving])
@@ -82,7 +82,7 @@ def by_f_test(problem: Problem, p_enter: float, p_remove: float) -> Rule:
         if not math.isnan(step.test.p_value):
             return step.test.p_value
         # The larger model fits exactly. The term matters unless the smaller one does too.
-        return float(step.action == "remove" and step.ss_error <= problem.full.ss_noise)
+        return float(step.action == "remove" and step.ss_error <= space.full.ss_noise)
 
     def _log_p_value(step: Step) -> float:
         p_value = _p_value(step)
@@ -111,12 +111,12 @@ def _alike(one: Step, other: Step) -> bool:
     return same_move and math.isclose(one.test.statistic, other.test.statistic, rel_tol=TIED_STATISTICS)
 
 
-def _additions(problem: Problem, model: Submodel) -> list[Step]:
+def _additions(space: SearchSpace, model: Submodel) -> list[Step]:
     present, before, rank = frozenset(model.terms), model.ss_error, model.rank
-    terms = [t for t, margins in enumerate(problem.margins) if t not in present and margins <= present]
+    terms = [t for t, margins in enumerate(space.margins) if t not in present and margins <= present]
     steps = []
     for term, gain in zip(terms, gains(model, terms), strict=True):
-        df = problem.scale.n_obs - rank - gain.df
+        df = space.scale.n_obs - rank - gain.df
         if gain.df and df > 0 and before > 0:
             after = before - gain.sum_sq
             if after < 1e-6 * before:  # the difference has lost its digits
@@ -126,11 +126,11 @@ def _additions(problem: Problem, model: Submodel) -> list[Step]:
     return steps
 
 
-def _removals(problem: Problem, model: Submodel) -> list[Step]:
-    needed = problem.keep.union(*(problem.margins[term] for term in model.terms))
+def _removals(space: SearchSpace, model: Submodel) -> list[Step]:
+    needed = space.keep.union(*(space.margins[term] for term in model.terms))
     terms = [term for term in model.terms if term not in needed]
     before, rank = model.ss_error, model.rank
-    df = problem.scale.n_obs - rank
+    df = space.scale.n_obs - rank
     variance = divide(before, df)
     return [
         Step("remove", term, f_test(loss.sum_sq, loss.df, variance, df), before + loss.sum_sq, rank - loss.df)

@@ -26,6 +26,7 @@ def choose_bandwidth(scatter: Scatter) -> Choice:
 
 
 def leave_one_out(scatter: Scatter, bandwidth: float) -> Trial:
+    """The cross-validation score of a bandwidth: each row is predicted from all the others."""
     x, y, weights = scatter.x, scatter.y, scatter.weights
     mass, total = gauss_sums(x, np.stack([weights, weights * y]), x, bandwidth, QUICK)
     leverage = weights / mass

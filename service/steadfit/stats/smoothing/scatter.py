@@ -6,6 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.stats.arrays import EPSILON, Floats, Integers
+from steadfit.stats.inference import t_quantile
+
+# Under one degree of freedom, a t quantile soon exceeds any number.
+MIN_BAND_DF = 1.0
 
 # With fewer residual degrees of freedom the curve passes through every point, and says nothing of the noise.
 MIN_DF_RESIDUAL = 1e-6
@@ -26,14 +30,17 @@ class Scatter:
 
     @property
     def n_obs(self) -> int:
+        """The number of rows."""
         return len(self.x)
 
     @property
     def n_distinct(self) -> int:
+        """The number of distinct values of x."""
         return len(self.starts)
 
     @property
     def span(self) -> float:
+        """The greatest x less the least."""
         return float(self.x[-1] - self.x[0])
 
     def rounding_variance(self) -> float:
@@ -50,7 +57,14 @@ class Curve:
     sigma: float  # of a row of weight 1; NaN if the curve interpolates
 
 
+def confidence_band(curve: Curve, level: float) -> tuple[Floats, Floats]:
+    """The pointwise t interval around a curve."""
+    margin = t_quantile(level, max(curve.df_residual, MIN_BAND_DF)) * curve.std_error
+    return curve.fitted - margin, curve.fitted + margin
+
+
 def arrange(x: Floats, y: Floats, weights: Floats | None) -> Scatter:
+    """Sort the rows by x, and find the runs of equal values."""
     order = np.argsort(x)
     x, y = x[order], y[order]
     weights = np.ones(len(x)) if weights is None else weights[order]

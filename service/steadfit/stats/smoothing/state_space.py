@@ -10,8 +10,8 @@ Throughout, `diffusion` is the variance that the slope gains per unit of x: the 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from steadfit.compilation import compiled
 from steadfit.stats.arrays import Floats, Integers
 
 
@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
 
 
 N_FACTS = len(Evidence._fields)
-compiled = njit(cache=True, error_model="numpy")
+kernel = compiled(error_model="numpy")
 
 
 def new_filters(knots: Knots) -> Floats:
@@ -40,7 +40,7 @@ def new_filters(knots: Knots) -> Floats:
     return np.empty((2, len(knots.means), N_FACTS))
 
 
-@compiled
+@kernel
 def run_filters(knots: Knots, diffusion: float, filters: Floats) -> tuple[float, float]:
     """Fill `filters` with the evidence at each knot from the knots before it, and from those after it.
 
@@ -65,7 +65,7 @@ def run_filters(knots: Knots, diffusion: float, filters: Floats) -> tuple[float,
     return ss_error, df_residual
 
 
-@compiled
+@kernel
 def posterior(
     knots: Knots, diffusion: float, filters: Floats, following: Integers, behind: Floats, ahead: Floats
 ) -> tuple[Floats, Floats]:
@@ -82,17 +82,17 @@ def posterior(
     return means, variances
 
 
-@compiled
+@kernel
 def _nothing() -> Evidence:
     return Evidence(0.0, 0.0, np.inf, 0.0, 0.0)
 
 
-@compiled
+@kernel
 def _observe(known: Evidence, mean: float, variance: float) -> Evidence:
     return _merge(known, Evidence(0.0, mean, variance, 0.0, 0.0))
 
 
-@compiled
+@kernel
 def _merge(a: Evidence, b: Evidence) -> Evidence:
     """Independent evidence about one point, pooled as two weighted regression lines are."""
     if a.variance == np.inf:
@@ -111,7 +111,7 @@ def _merge(a: Evidence, b: Evidence) -> Evidence:
     )
 
 
-@compiled
+@kernel
 def _carry(known: Evidence, step: float, diffusion: float) -> Evidence:
     """What the evidence says about the point `step` further on."""
     drift = diffusion * abs(step)
@@ -126,20 +126,20 @@ def _carry(known: Evidence, step: float, diffusion: float) -> Evidence:
     )
 
 
-@compiled
+@kernel
 def _value(known: Evidence) -> tuple[float, float]:
     """The mean and variance of the curve at the point itself."""
     reach = known.offset / known.slope_precision
     return known.height - reach * known.weighted_slope, known.variance + reach * known.offset
 
 
-@compiled
+@kernel
 def _store(filters: Floats, side: int, knot: int, known: Evidence) -> None:
     row = filters[side, knot]
     row[0], row[1], row[2], row[3], row[4] = known
 
 
-@compiled
+@kernel
 def _load(filters: Floats, side: int, knot: int) -> Evidence:
     row = filters[side, knot]
     return Evidence(row[0], row[1], row[2], row[3], row[4])

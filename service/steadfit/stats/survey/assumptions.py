@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.glm.fit import GlmFit
+from steadfit.stats.arrays import Booleans, Floats, Integers
+from steadfit.stats.glm.fit import Fit
 from steadfit.stats.glm.robust import NORMAL_MAD
 
 STEEP_RATIO = 2.0
@@ -17,6 +17,7 @@ FAR_SCORE = 4.0
 
 
 def size_cutoffs(sampled: Floats) -> Floats:
+    """The sample's sizes above which a unit counts as large."""
     return np.quantile(sampled, SIZE_QUANTILES, method="lower")
 
 
@@ -44,6 +45,19 @@ def oversampling_of_mean(sampled: Floats, unsampled_mean: float) -> float | None
     mean, error = sampled.mean(), sampled.std() / np.sqrt(len(sampled))
     steep = 0 < SPREAD_RATIO * unsampled_mean <= mean and mean - unsampled_mean > SPREAD_SCORE * error
     return float(mean / unsampled_mean) if steep and len(sampled) >= 10 else None
+
+
+def standardising_weights(strata: Integers, unsampled: Floats) -> Floats:
+    """(h,): weights that give the unsampled units the same mix of strata as these sampled ones."""
+    mix = np.bincount(strata, minlength=len(unsampled)) / max(len(strata), 1)
+    weights: Floats = mix * unsampled.sum() / np.maximum(unsampled, 1)
+    return weights
+
+
+def winsorised(residuals: Floats) -> Floats:
+    """Clipped at six median absolute residuals, four standard deviations, so that no outlier passes for spread."""
+    bound = 6 * np.median(np.abs(residuals))
+    return residuals.clip(-bound, bound)
 
 
 def growing_spread(size: Floats, residuals: Floats) -> float | None:
@@ -82,7 +96,7 @@ def far_range(sampled: Floats) -> tuple[float, float]:
     return low - (high - low) / 2, high + (high - low) / 2
 
 
-def far_from_model(fit: GlmFit, y: Floats, mu: Floats, variance: Floats | float) -> Booleans:
+def far_from_model(fit: Fit, y: Floats, mu: Floats, variance: Floats | float) -> Booleans:
     """Which of some other units lie several standard deviations from their mean, and far in ratio as well.
 
     Take-all units are giants, whose errors grow faster than a model says. So y / mu must also be three times

@@ -10,8 +10,7 @@ import numpy as np
 
 from steadfit.stats.arrays import Booleans, Floats, Integers, row_squares, sum_by
 from steadfit.stats.glm.families import BINOMIAL
-from steadfit.stats.glm.fit import GlmFit
-from steadfit.stats.linear.fit import leverage
+from steadfit.stats.glm.fit import Fit
 from steadfit.stats.survey.survey import Survey
 
 # Satterthwaite's rule takes one large residual for a variance known from one unit, and would double the interval.
@@ -23,7 +22,7 @@ NEARLY_ONE = 1 - 1e-8
 class Sensitivity:
     """What every domain's predictor needs to know of the sampled units. Each array but the last is (n,)."""
 
-    fit: GlmFit
+    fit: Fit
     clusters: Integers | None
     slope: Floats  # F'
     variances: Floats  # v
@@ -44,6 +43,7 @@ class Variance:
 
     @property
     def total(self) -> float:
+        """Both parts, which are independent."""
         return self.estimation + self.noise
 
 
@@ -57,11 +57,11 @@ class Blup:
     variance: Variance
 
 
-def sensitivity(survey: Survey, fit: GlmFit) -> Sensitivity:
+def sensitivity(survey: Survey, fit: Fit) -> Sensitivity:
     """Residuals, leverages and dispersions of the fit to a survey's sample."""
     model = fit.model
     slope, variances = model.link.slope(fit.eta, fit.mu), model.variances(fit.mu)
-    hat = leverage(model.x, fit.factor, slope * slope / variances)
+    hat = fit.least_squares.leverage()
     exact = hat == 1
     residuals = np.where(exact, 0.0, model.y - fit.mu)
     eventless = model.at_bound(fit.mu) & fit.convergence.separated
@@ -110,7 +110,7 @@ def _by_cluster(
     for one of m equal clusters, which gives the factor m / (m - 1) of R's `survey`.
     """
     n_clusters = int(clusters.max()) + 1
-    taken = sample.fit.model.x.group_sums(clusters, n_clusters, weights * sample.slope) @ sample.fit.factor.root
+    taken = sample.fit.model.x.group_sums(clusters, n_clusters, weights * sample.slope) @ sample.fit.qr.root
     whole = sum_by(clusters, weights**2 * sample.variances)
     hat = row_squares(taken) / np.where(whole > 0, whole, 1.0)
     absorbed = hat > NEARLY_ONE  # the formula gives the cluster its own effect, so its units are independent
@@ -119,7 +119,7 @@ def _by_cluster(
     return np.where(absorbed, sum_by(clusters, terms), sums + sum_by(clusters, terms * exact)), float(free)
 
 
-def _dispersions(survey: Survey, fit: GlmFit, squares: Floats, df: Floats) -> Floats:
+def _dispersions(survey: Survey, fit: Fit, squares: Floats, df: Floats) -> Floats:
     """Pearson's estimate in each stratum, or the whole sample's where a stratum has no residuals to go by."""
     n_strata = len(survey.unsampled)
     if fit.model.family is BINOMIAL:  # counts are often overdispersed; a 0/1 response cannot be

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.stats.arrays import Floats, Integers, matrix_root, row_squares, sum_by
+from steadfit.stats.survey import totals
 from steadfit.stats.survey.blup import blup
 from steadfit.stats.survey.domain_effects import domain_effects
 from steadfit.stats.survey.estimate import Estimate, reconcile
-from steadfit.stats.survey.totals import Errors, Overall, Pair, Predictors, errors_of, pair_of, predict, robust_variance
+from steadfit.stats.survey.totals import Errors, Overall, Pair, RobustPredictor
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class _Predictions:
     robust_variance: Floats
 
 
-def domain_totals(predictors: Predictors, overall: Overall, level: float) -> Pair[Floats]:
+def domain_totals(predictors: RobustPredictor, overall: Overall, level: float) -> Pair[Floats]:
     """Each domain is predicted by itself; then the gap to each overall total is shared out."""
     survey, sums = predictors.plain.survey, predictors.plain.frame.domains
     found = _one_by_one(predictors) if survey.holds_domains else _with_effects(predictors, overall)
@@ -32,34 +33,34 @@ def domain_totals(predictors: Predictors, overall: Overall, level: float) -> Pai
         return reconcile(survey.observed + predicted, whole.estimate, shares, *possible)
 
     plain, robust = adding_up(found.plain, overall.estimates.blup), adding_up(found.robust, overall.estimates.total)
-    return pair_of(plain, robust, found.errors, found.robust_variance, level, possible)
+    return totals.pair_of(plain, robust, found.errors, found.robust_variance, level, possible)
 
 
-def _one_by_one(predictors: Predictors) -> _Predictions:
+def _one_by_one(predictors: RobustPredictor) -> _Predictions:
     """The formula holds the domains, so there are no more of them than coefficients. Each is a population."""
     plain, rows = predictors.plain, []
     sums = plain.frame.domains
-    for domain, direction in enumerate(plain.sample.fit.factor.solve(sums.gradient.T).T):
+    for domain, direction in enumerate(plain.sample.fit.qr.solve(sums.gradient.T).T):
         chosen, own = slice(domain, domain + 1), blup(plain.sample, sums.fitted[domain], direction, sums.noise[domain])
-        treatment = predict(predictors, own, chosen)
-        variance = robust_variance(plain.sample, own, treatment)
-        errors = vars(errors_of(plain, own, chosen)).values()
+        treatment = totals.predict(predictors, own, chosen)
+        variance = totals.robust_variance(plain.sample, own, treatment)
+        errors = vars(totals.errors_of(plain, own, chosen)).values()
         rows.append(np.hstack([own.predicted, own.predicted + treatment.shift, variance, *errors]))
     predicted, robust, variances, *errors_by_domain = np.array(rows).T
     return _Predictions(predicted, robust, Errors(*errors_by_domain), variances)
 
 
-def _with_effects(predictors: Predictors, overall: Overall) -> _Predictions:
+def _with_effects(predictors: RobustPredictor, overall: Overall) -> _Predictions:
     """The model's prediction plus a shrunken effect. No step takes every unit for every domain."""
     plain, treatment = predictors.plain, overall.treatment
     survey, sample, sums = plain.survey, plain.sample, plain.frame.domains
-    x, factor, n_domains = survey.model.x, sample.fit.factor, len(survey.observed)
+    x, qr, n_domains = survey.model.x, sample.fit.qr, len(survey.observed)
     effects = domain_effects(survey, sample, plain.effect, plain.blup.extra_weights)
     own_weights = effects.weights * sums.effect[survey.domains]
-    loadings, scores = sums.gradient @ factor.root, sample.slope / sample.variances
+    loadings, scores = sums.gradient @ qr.root, sample.slope / sample.variances
 
     # The share of the overall treatment that reaches each domain through the coefficients.
-    robust = predictors.robust_fitted + loadings @ (x.transpose_dot(scores * treatment.added_back) @ factor.root)
+    robust = predictors.robust_fitted + loadings @ (x.transpose_dot(scores * treatment.added_back) @ qr.root)
     own_biases = own_weights * treatment.residuals
     robust += sum_by(survey.domains, own_biases, n_domains)
     if predictors.method.name == "minmax":
@@ -69,7 +70,7 @@ def _with_effects(predictors: Predictors, overall: Overall) -> _Predictions:
     independent = float(plain.blup.extra_weights**2 @ sample.error_variances)
     whole = plain.blup.variance
     inflation = whole.estimation / independent if independent > 0 else 1.0
-    middle = inflation * x.gram_in(factor.root, scores**2 * sample.error_variances)
+    middle = inflation * x.gram_in(qr.root, scores**2 * sample.error_variances)
     estimation = row_squares(loadings @ matrix_root(middle))
     rest = sums.noise * max(inflation, 1.0) + sums.effect**2 * effects.mse
     variance = estimation + rest
@@ -78,7 +79,7 @@ def _with_effects(predictors: Predictors, overall: Overall) -> _Predictions:
     df = np.fmin(1 / ((estimation / variance) ** 2 / whole.df + (rest / variance) ** 2 / most_df), most_df)
     # A mean that bends with size shows in the effects, so the second model has nothing to add.
     errors = Errors(variance, df, np.zeros(n_domains), variance, df, plain.extrapolation)
-    clipped = robust_variance(sample, plain.blup, treatment) - whole.noise
+    clipped = totals.robust_variance(sample, plain.blup, treatment) - whole.noise
     predicted = sums.fitted + sum_by(survey.domains, own_weights * sample.residuals, n_domains)
     return _Predictions(predicted, robust, errors, estimation * (clipped / (whole.estimation or 1.0)) + rest)
 

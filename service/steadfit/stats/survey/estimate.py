@@ -1,13 +1,11 @@
 """An estimated total with its uncertainty, and the range in which it can lie."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats
-
-Values = TypeVar("Values", float, Floats)
+from steadfit.stats.arrays import Floats, Values
 
 
 @dataclass(frozen=True)

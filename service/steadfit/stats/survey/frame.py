@@ -7,8 +7,8 @@ import numpy as np
 from steadfit.stats.arrays import Floats, Integers, sum_by
 from steadfit.stats.survey.blup import Sensitivity
 from steadfit.stats.survey.misfit import Beyond
-from steadfit.stats.survey.remainder import predict_block
 from steadfit.stats.survey.survey import Survey
+from steadfit.stats.survey.unsampled import predict_block
 
 N_CLASSES = 4
 
@@ -62,7 +62,7 @@ class FrameSums:
 
 
 @dataclass(frozen=True)
-class Frame:
+class PredictedFrame:
     """The unsampled units, as a fit predicts them."""
 
     shapes: Shapes
@@ -73,7 +73,7 @@ class Frame:
     beyond: Beyond
 
 
-def sum_frame(survey: Survey, sample: Sensitivity) -> Frame:
+def sum_frame(survey: Survey, sample: Sensitivity) -> PredictedFrame:
     """Predict every unsampled unit from the sample's fit."""
     model, shapes, n_domains = survey.model, _shapes(survey, sample), len(survey.observed)
     drawn = np.bincount(survey.strata, minlength=len(survey.unsampled))
@@ -100,7 +100,9 @@ def sum_frame(survey: Survey, sample: Sensitivity) -> Frame:
     gradient[size == 0] = 0.0
     mu, count, domains = np.hstack(far)
     by_domain = FrameSums(size, fitted, gradient, noise.clip(0), curvature, effect.clip(0), rate, alike)
-    return Frame(shapes, rates, by_domain, by_class[0], by_class[1], Beyond(edge, mu, count, domains.astype(np.intp)))
+    return PredictedFrame(
+        shapes, rates, by_domain, by_class[0], by_class[1], Beyond(edge, mu, count, domains.astype(np.intp))
+    )
 
 
 def _shapes(survey: Survey, sample: Sensitivity) -> Shapes:

@@ -7,7 +7,7 @@ from steadfit.stats.arrays import Floats, Integers, sum_by
 from steadfit.stats.inference import t_quantile
 from steadfit.stats.survey.assumptions import oversampling_of_mean
 from steadfit.stats.survey.blup import Blup, Sensitivity, prediction_variance
-from steadfit.stats.survey.frame import N_CLASSES, Frame
+from steadfit.stats.survey.frame import N_CLASSES, PredictedFrame
 from steadfit.stats.survey.misfit import add_terms
 from steadfit.stats.survey.survey import Survey
 
@@ -17,7 +17,7 @@ BIAS_SCORE = 3.0
 LEVEL = 0.95  # fixed, so that the caller's `level` does not decide whether there is an answer
 
 
-def require_uninformative(survey: Survey, sample: Sensitivity, frame: Frame, plain: Blup) -> None:
+def require_uninformative(survey: Survey, sample: Sensitivity, frame: PredictedFrame, plain: Blup) -> None:
     """Give each class of size, then of domain, an effect of its own, and see how far the total moves."""
     mu, rates, sums = sample.fit.mu, frame.rates[survey.strata], frame.domains
     effect = frame.shapes.effect(mu, sample.slope, 1 / survey.model.weights)

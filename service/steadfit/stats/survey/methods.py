@@ -8,8 +8,10 @@ import numpy as np
 
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.glm.fit import GlmFit
-from steadfit.stats.glm.robust import HUBER_C, RobustFit, fit_robust
+from steadfit.stats.glm.families import BINOMIAL
+from steadfit.stats.glm.fit import Fit
+from steadfit.stats.glm.model import Model
+from steadfit.stats.glm.robust import HUBER_C
 from steadfit.stats.survey.blup import Blup
 
 MethodName = Literal["minmax", "huber", "chambers", "cantoni"]
@@ -36,16 +38,12 @@ class Treatment:
     shares: Floats  # (n,): how much of each unit's variance is left
 
 
-def robust_fit_for(method: Method, fit: GlmFit) -> RobustFit | None:
-    """The fit that the method predicts from, unless that is the BLUP's."""
-    if method.name in ("minmax", "huber"):
-        return None
-    return fit_robust(fit, method.c if method.name == "cantoni" else HUBER_C)
+def method_of(name: MethodName, threshold: float | None, c: float | None) -> Method:
+    """A method with its tuning, as given or by default."""
+    return Method(name, math.nan if threshold is None else threshold, c or DEFAULT_C.get(name, math.nan))
 
 
-def treat(
-    method: Method, plain: Blup, residuals: Floats, robust: RobustFit | None, robust_predicted: float
-) -> Treatment:
+def treat(method: Method, plain: Blup, residuals: Floats, robust: Fit | None, robust_predicted: float) -> Treatment:
     """`residuals` are the plain fit's, and `robust_predicted` is the robust fit's sum over the same unsampled units."""
     if robust is None:
         threshold = method.threshold if method.name == "huber" else minmax_threshold(plain.biases)
@@ -64,12 +62,13 @@ def treat(
     return Treatment(shift + float(plain.extra_weights @ clipped), np.nan, cuts != 0, cuts, clipped, clipped, shares)
 
 
-def require_few_outliers(method: Method, y: Floats, plain: Blup, treatment: Treatment) -> None:
+def require_few_outliers(method: Method, model: Model, plain: Blup, treatment: Treatment) -> None:
     """Refuse a robust fit that takes the long tail of a skewed variable for outliers, and so drops most of its total.
 
     A few gross errors can hold most of a total too, so a tenth of the values may go; fewer, the more are zero.
     """
-    if method.name in ("minmax", "huber") or y.min() < 0 or plain.predicted <= 0:
+    y = model.y
+    if method.name in ("minmax", "huber") or model.family is BINOMIAL or y.min() < 0 or plain.predicted <= 0:
         return
     n_outliers = math.ceil(OUTLYING_SHARE * np.count_nonzero(y) * np.mean(y != 0))
     allowed = np.sort(plain.biases)[len(y) - n_outliers :].sum()

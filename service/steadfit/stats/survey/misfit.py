@@ -50,7 +50,7 @@ def add_terms(sample: Sensitivity, columns: Floats) -> AddedTerms:
     """`columns`, (n, k), give how far each new coefficient moves each mean. Aliased ones add nothing."""
     x, precision = sample.fit.model.x, 1 / sample.variances[:, np.newaxis]
     slope = sample.slope[:, np.newaxis]
-    absorbed = sample.fit.factor.solve(x.transpose_dot(columns * slope * precision))
+    absorbed = sample.fit.qr.solve(x.transpose_dot(columns * slope * precision))
     norms = np.sqrt((columns**2 * precision).sum(axis=0))
     scales = np.where((norms > 0) & (norms < np.inf), 1 / norms, 0.0)
     left = np.where(scales > 0, (columns - slope * x.dot(absorbed)) * scales, 0.0)

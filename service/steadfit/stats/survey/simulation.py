@@ -13,8 +13,8 @@ from steadfit.stats.glm.model import Model
 from steadfit.stats.survey import totals
 from steadfit.stats.survey.estimate import Estimate, support_of
 from steadfit.stats.survey.methods import Method
-from steadfit.stats.survey.remainder import Block
 from steadfit.stats.survey.survey import Survey
+from steadfit.stats.survey.unsampled import Block
 
 PERCENTILES = (5, 25, 50, 75, 95)
 # A replicate's result for one method: its estimate, or the code of the refusal.
@@ -34,6 +34,7 @@ class Study:
 
     @cached_property
     def true_total(self) -> float:
+        """The sum of the response over the whole population."""
         return float(self.take_all.sum() + self.population.y.sum())
 
 
@@ -61,6 +62,7 @@ class Performance:
 
 
 def draw(study: Study, rng: np.random.Generator, replicates: int) -> Draws:
+    """Draw samples, and record each method's error and whether its interval covered."""
     errors, covered = np.full((2, replicates, 1 + len(study.methods)), np.nan)
     failures: list[Counter[str]] = [Counter() for _ in errors[0]]
     truth = study.true_total
@@ -81,7 +83,7 @@ def estimates(study: Study, rows: Integers) -> list[Result]:
     survey = _survey(study, rows)
     try:
         fit = totals.fit_plain(survey.model, study.start)
-        if fit.factor.rank < study.rank:
+        if fit.qr.rank < study.rank:
             raise Refusal("not_estimable", "The sample misses a level.")
         plain = totals.checked_predictor(survey, fit)
     except Refusal as refusal:
@@ -100,6 +102,7 @@ def estimates(study: Study, rows: Integers) -> list[Result]:
 
 
 def merge(chunks: Sequence[Draws]) -> Draws:
+    """The chunks' replicates, in order."""
     return Draws(
         np.concatenate([chunk.errors for chunk in chunks]),
         np.concatenate([chunk.covered for chunk in chunks]),
@@ -108,6 +111,7 @@ def merge(chunks: Sequence[Draws]) -> Draws:
 
 
 def performance(draws: Draws, index: int, true_total: float) -> Performance:
+    """One method's bias, efficiency and coverage, with their Monte Carlo errors."""
     done = ~np.isnan(draws.errors[:, index])
     errors, blup_squares = draws.errors[done, index], draws.errors[done, 0] ** 2
     relative = errors * divide(100, abs(true_total))

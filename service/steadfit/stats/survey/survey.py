@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.glm.model import Model
 from steadfit.stats.survey.estimate import Support
-from steadfit.stats.survey.remainder import Block
+from steadfit.stats.survey.unsampled import Block
 
 
 @dataclass(frozen=True)

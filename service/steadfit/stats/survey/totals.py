@@ -7,20 +7,20 @@ from typing import Generic
 import numpy as np
 
 from steadfit.errors import Refusal
-from steadfit.stats.arrays import Floats
+from steadfit.stats.arrays import Floats, Values
 from steadfit.stats.glm.families import Family
-from steadfit.stats.glm.fit import GlmFit, fit_glm
+from steadfit.stats.glm.fit import Fit, fit_glm
 from steadfit.stats.glm.model import Convergence, Model
-from steadfit.stats.glm.robust import RobustFit
-from steadfit.stats.inference import t_quantiles
+from steadfit.stats.glm.robust import HUBER_C, fit_robust
+from steadfit.stats.inference import t_quantile
 from steadfit.stats.survey import misfit
 from steadfit.stats.survey.blup import Blup, Sensitivity, blup, prediction_variance, sensitivity
-from steadfit.stats.survey.estimate import Estimate, Support, Values, estimate
-from steadfit.stats.survey.frame import Frame, sum_frame
+from steadfit.stats.survey.estimate import Estimate, Support, estimate
+from steadfit.stats.survey.frame import PredictedFrame, sum_frame
 from steadfit.stats.survey.informative import require_uninformative
-from steadfit.stats.survey.methods import Method, Treatment, require_few_outliers, robust_fit_for, treat
-from steadfit.stats.survey.remainder import sum_remainder
+from steadfit.stats.survey.methods import Method, Treatment, require_few_outliers, treat
 from steadfit.stats.survey.survey import Survey
+from steadfit.stats.survey.unsampled import sum_unsampled
 
 EVERY_DOMAIN = slice(None)
 
@@ -31,7 +31,7 @@ class PlainPredictor:
 
     survey: Survey
     sample: Sensitivity
-    frame: Frame
+    frame: PredictedFrame
     curved: misfit.AddedTerms  # the second model, whose mean may bend with size
     walk: float  # see `walk_variance`
 
@@ -39,7 +39,7 @@ class PlainPredictor:
     def blup(self) -> Blup:
         """Of the whole population."""
         sums = self.frame.domains.of(EVERY_DOMAIN)
-        return blup(self.sample, sums.fitted[0], self.sample.fit.factor.solve(sums.gradient[0]), sums.noise[0])
+        return blup(self.sample, sums.fitted[0], self.sample.fit.qr.solve(sums.gradient[0]), sums.noise[0])
 
     @cached_property
     def errors(self) -> "Errors":
@@ -59,12 +59,12 @@ class PlainPredictor:
 
 
 @dataclass(frozen=True)
-class Predictors:
+class RobustPredictor:
     """The plain predictor and a robust method."""
 
     plain: PlainPredictor
     method: Method
-    robust: RobustFit | None
+    robust: Fit | None
     robust_fitted: Floats  # (d,): each domain's predicted sum under that fit, or the plain one if there is none
 
 
@@ -94,14 +94,14 @@ class Overall:
     bounded: bool  # a total was impossible, and was moved to its bound
 
 
-def fit_plain(model: Model, start: Floats | None = None) -> GlmFit:
+def fit_plain(model: Model, start: Floats | None = None) -> Fit:
     """The maximum-likelihood fit, or a refusal if it does not converge."""
     fit = fit_glm(model, start)
     _require_convergence(fit.convergence, "fit", "Simplify the formula, or use the family's default link.")
     return fit
 
 
-def plain_predictor(survey: Survey, fit: GlmFit) -> PlainPredictor:
+def plain_predictor(survey: Survey, fit: Fit) -> PlainPredictor:
     """Predict the unsampled units, from a fit to the sample."""
     sample = sensitivity(survey, fit)
     frame = sum_frame(survey, sample)
@@ -110,22 +110,22 @@ def plain_predictor(survey: Survey, fit: GlmFit) -> PlainPredictor:
     return PlainPredictor(survey, sample, frame, curved, misfit.walk_variance(sample, totals_only=survey.totals_only))
 
 
-def checked_predictor(survey: Survey, fit: GlmFit) -> PlainPredictor:
+def checked_predictor(survey: Survey, fit: Fit) -> PlainPredictor:
     """The same, or a refusal if the sampling is informative and the sample shows that this biases the total."""
     plain = plain_predictor(survey, fit)
     require_uninformative(survey, plain.sample, plain.frame, plain.blup)
     return plain
 
 
-def with_method(plain: PlainPredictor, method: Method) -> Predictors:
+def with_method(plain: PlainPredictor, method: Method) -> RobustPredictor:
     """Add the robust fit that the method needs, if any."""
     survey, sums = plain.survey, plain.frame.domains
-    robust = robust_fit_for(method, plain.sample.fit)
-    if robust is None:
-        return Predictors(plain, method, None, sums.fitted)
+    if method.name in ("minmax", "huber"):
+        return RobustPredictor(plain, method, None, sums.fitted)
+    robust = fit_robust(plain.sample.fit, method.c if method.name == "cantoni" else HUBER_C)
     _require_convergence(robust.convergence, "robust fit", "Raise `c`, or use the method `minmax`.")
-    fitted = sum_remainder(survey.model, robust.coefficients, survey.blocks(), len(sums.size)).fitted
-    return Predictors(plain, method, robust, fitted * (sums.size > 0))
+    fitted = sum_unsampled(survey.model, robust.coefficients, survey.blocks(), len(sums.size)).fitted
+    return RobustPredictor(plain, method, robust, fitted * (sums.size > 0))
 
 
 def require_possible(family: Family, size: Floats, fitted: Floats, observed: Floats) -> None:
@@ -140,11 +140,11 @@ def require_possible(family: Family, size: Floats, fitted: Floats, observed: Flo
         )
 
 
-def overall_total(predictors: Predictors, level: float) -> Overall:
+def overall_total(predictors: RobustPredictor, level: float) -> Overall:
     """The BLUP and the robust total of the whole population."""
     plain, survey = predictors.plain, predictors.plain.survey
     treatment = predict(predictors, plain.blup, EVERY_DOMAIN)
-    require_few_outliers(predictors.method, survey.model.y, plain.blup, treatment)
+    require_few_outliers(predictors.method, survey.model, plain.blup, treatment)
     observed = survey.observed.sum(keepdims=True)
     possible = survey.support.totals(observed, plain.frame.domains.size.sum(keepdims=True))
     unbounded = observed + plain.blup.predicted + np.array([[0.0], [treatment.shift]])
@@ -156,7 +156,7 @@ def overall_total(predictors: Predictors, level: float) -> Overall:
     return Overall(Pair(*single), plain.blup, treatment, bool(moved.any()))
 
 
-def predict(predictors: Predictors, plain: Blup, domains: slice) -> Treatment:
+def predict(predictors: RobustPredictor, plain: Blup, domains: slice) -> Treatment:
     """How the method treats the BLUP of these domains."""
     predicted = float(predictors.robust_fitted[domains].sum())
     return treat(predictors.method, plain, predictors.plain.sample.residuals, predictors.robust, predicted)
@@ -194,8 +194,8 @@ def pair_of(
     value: Floats, total: Floats, errors: Errors, robust_variance: Floats, level: float, possible: tuple[Floats, Floats]
 ) -> Pair[Floats]:
     """Errors and intervals for BLUPs and their robust totals. The distance between the two counts as bias."""
-    t, curved = t_quantiles(level, errors.df), value + errors.curved_shift
-    curved_margin = t_quantiles(level, errors.curved_df) * np.sqrt(errors.curved_variance)
+    t, curved = t_quantile(level, errors.df), value + errors.curved_shift
+    curved_margin = t_quantile(level, errors.curved_df) * np.sqrt(errors.curved_variance)
 
     def around(centre: Floats, variance: Floats) -> Estimate[Floats]:
         bias = (centre - value) ** 2

@@ -1,0 +1,1 @@
+"""From a request to its result and warnings. The statistics are in `stats`."""

@@ -1,0 +1,94 @@
+"""POST /diagnostics"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from steadfit.analyses.notices import linear_notices
+from steadfit.analyses.regression.findings import findings
+from steadfit.analyses.result import Result
+from steadfit.data.formula.terms import read_formula, term_label
+from steadfit.data.observations import observe
+from steadfit.errors import Refusal, quote_some
+from steadfit.limits import Limits
+from steadfit.models.fitted import Fitted, fit_model
+from steadfit.stats.arrays import Booleans, Floats
+from steadfit.stats.diagnostics.assumptions import assumption_tests
+from steadfit.stats.diagnostics.collinearity import condition_numbers, error_inflation, generalised_vifs
+from steadfit.stats.diagnostics.influence import Influence, dfbetas, influence, press
+from steadfit_schemas import diagnostics as wire
+from steadfit_schemas.common import Notice
+from steadfit_schemas.diagnostics import AssumptionTest, Collinearity, DiagnosticsRequest, DiagnosticsResponse
+
+
+def analyse(request: DiagnosticsRequest, limits: Limits) -> Result[DiagnosticsResponse, Fitted]:
+    """Fit a linear model, and check its rows and its assumptions."""
+    formula = read_formula(request.formula, request.data, request.reserved)
+    model = fit_model(observe(request.data, formula, request.weights, limits))
+    fit, measures = model.least_squares, influence(model.least_squares)
+    columns = {
+        "row": model.data.table.row_numbers(),
+        "fitted": model.fit.mu,
+        "residual": fit.residuals,
+        **vars(measures),
+    }
+    shown: Booleans | slice = slice(None)
+    if request.observations != "all":
+        shown = (measures.outlier | measures.high_leverage | measures.influential) & (request.observations != "none")
+    tests, collinearity = assumption_tests(fit, measures), _collinearity(model)
+    condition_number, scaled_condition_number = condition_numbers(fit)
+    response = DiagnosticsResponse(
+        warnings=[*linear_notices(model), *_null_notices(model, measures)],
+        formula=formula.text,
+        n_obs=fit.x.n_rows,
+        n_dropped=model.data.n_dropped,
+        press=press(fit, measures),
+        condition_number=condition_number,
+        scaled_condition_number=scaled_condition_number,
+        findings=list(findings(model, measures, tests, collinearity)),
+        tests=[AssumptionTest.model_validate({"name": name, **vars(test)}) for name, test in tests.items()],
+        collinearity=collinearity,
+        observations=wire.Observations(**{name: values[shown] for name, values in columns.items()}),
+        dfbetas=_dfbetas(model, measures, shown, limits) if request.include else None,
+    )
+    return Result(response, model)
+
+
+def _collinearity(model: Fitted) -> list[Collinearity]:
+    spans = model.data.coding.spans
+    return [
+        Collinearity(
+            term=term_label(term), df=len(span), gvif=gvif, std_error_inflation=error_inflation(gvif, len(span))
+        )
+        for term, span, gvif in zip(
+            model.formula.terms, spans, generalised_vifs(model.least_squares, spans), strict=True
+        )
+    ]
+
+
+def _dfbetas(model: Fitted, measures: Influence, shown: Booleans | slice, limits: Limits) -> dict[str, Floats]:
+    x = model.least_squares.x
+    # As JSON, a cell takes several times its 8 bytes.
+    if x.n_rows * x.n_columns > limits.max_design_cells // 10:
+        raise Refusal("design_too_large", "There are too many rows times coefficients to `include` dfbetas.", 413)
+    return dict(zip(model.data.coding.names, dfbetas(model.least_squares, measures)[:, shown], strict=True))
+
+
+def _null_notices(model: Fitted, measures: Influence) -> Iterator[Notice]:
+    rows, alone = model.data.table.row_numbers(), measures.leverage == 1
+    if model.least_squares.ss_error == 0:
+        return
+    if model.least_squares.qr.rank == 0:
+        yield Notice(code="no_predictors", message="The model has no coefficient, so Cook's distances are null.")
+    if alone.any():
+        yield Notice(
+            code="leverage_one",
+            message=f"Rows {quote_some(rows[alone])} have leverage 1: the other rows cannot predict them, so "
+            "their influence measures and PRESS are null. Merge rare levels.",
+        )
+    if (undefined := ~alone & ~np.isfinite(measures.studentized_residual)).any():
+        yield Notice(
+            code="no_deleted_variance",
+            message=f"Without any one of the rows {quote_some(rows[undefined])}, the others are fitted exactly, "
+            "so their studentized residuals and DFFITS are null.",
+        )

@@ -1,0 +1,33 @@
+"""What an analysis returns: its result or, for long work, a plan that leads to one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from steadfit_schemas.common import Response
+from steadfit_schemas.tables import Decoded
+
+Decoded.register(np.ndarray)  # a response holds its long columns as arrays
+
+AnyResponse = TypeVar("AnyResponse", bound=Response, covariant=True)
+AnyFit = TypeVar("AnyFit", covariant=True)
+Part = TypeVar("Part")
+
+
+@dataclass(frozen=True)
+class Result(Generic[AnyResponse, AnyFit]):
+    """The response, which is sent as JSON, and the fit behind it, from which a report draws its plots."""
+
+    response: AnyResponse
+    fit: AnyFit
+
+
+@dataclass(frozen=True)
+class Plan(Generic[Part]):
+    """Chunks that any worker can run. Its callables travel by pickle, so they are module functions or partials."""
+
+    n_chunks: int
+    run_chunk: Callable[[int], Part]
+    combine: Callable[[list[Part]], Result[Response, Any]]

@@ -1,0 +1,1 @@
+"""The analyses of samples from finite populations."""

@@ -1,0 +1,85 @@
+"""The route of an operation: take the body's bytes, hand them to a worker, return its bytes."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from fastapi import Request, Response
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
+
+from steadfit.api.events import EVENT_STREAM, EventStream
+from steadfit.api.service import service_of
+from steadfit.errors import Refusal, quote
+from steadfit.operations import Operation
+from steadfit.reports.formats import HEADERS, Format
+from steadfit.workers.interface import Task
+from steadfit.workers.job import Progress, ignore_progress, run_job
+
+
+async def submit(request: Request, operation: Operation) -> Response:
+    """Answer at once, or with a stream of progress events if the caller accepts one and the operation has them."""
+    format, headers = _format_of(request), request.headers
+    task = Task(
+        operation.id,
+        service_of(request).limits,
+        request_id=request.scope["log"]["request_id"],
+        content_type=headers.get("content-type", ""),
+        content_encoding=headers.get("content-encoding", ""),
+        format=format,
+    )
+    if operation.streams and EVENT_STREAM in headers.get("accept", ""):
+        return EventStream(partial(_answer, request, task))
+    return Response(await _answer(request, task), headers=HEADERS[format])
+
+
+async def _answer(request: Request, task: Task, progress: Progress = ignore_progress) -> bytes:
+    admission, seconds = service_of(request).admission, task.limits.timeout_seconds
+    try:
+        with admission.admit() as ticket:
+            async with asyncio.timeout(seconds) as deadline:
+                body = await admission.read_body(request, ticket)
+                with _expiring_on_disconnect(deadline, request.receive):
+                    return await run_job(admission.workers, task, body, progress)
+    except TimeoutError:
+        detail = f"The job passed its deadline of {seconds:g} s and was stopped. Send fewer rows or replicates."
+        raise Refusal("deadline_exceeded", detail, 504) from None
+    except ClientDisconnect:
+        raise Refusal("disconnected", "The caller closed the connection.", 400) from None
+
+
+def _format_of(request: Request) -> Format:
+    if not request.scope["query_string"]:
+        return "json"
+    query = request.query_params
+    if unknown := [name for name in query if name != "format"]:
+        detail = (
+            f"The query parameter {quote(unknown[0])} is unknown. Only `format` goes there; options go in the body."
+        )
+        raise Refusal("invalid_request", detail)
+    given = query.getlist("format") or ["json"]
+    for format in HEADERS:
+        if given == [format]:
+            return format
+    raise Refusal("invalid_request", f"`format` must be one of {', '.join(HEADERS)}, not {quote(', '.join(given))}.")
+
+
+@contextmanager
+def _expiring_on_disconnect(deadline: asyncio.Timeout, receive: Receive) -> Iterator[None]:
+    """Once the body is read, the only message left to receive is that the caller has gone."""
+
+    async def watch() -> None:
+        await receive()
+        if not deadline.expired():
+            deadline.reschedule(0)
+
+    watcher = asyncio.create_task(watch())
+    try:
+        yield
+    except asyncio.CancelledError:
+        if watcher.done():
+            raise ClientDisconnect from None
+        raise
+    finally:
+        watcher.cancel()

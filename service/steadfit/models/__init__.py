@@ -1,0 +1,1 @@
+"""A formula and a table, fitted; and the portable form of that fit."""

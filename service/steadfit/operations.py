@@ -1,0 +1,81 @@
+"""The one declaration of each operation. Its route, OpenAPI entry, command and warm-up all follow from it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from steadfit import examples
+from steadfit_schemas.base import Request
+from steadfit_schemas.columns import ColumnsRequest, ColumnsResponse
+from steadfit_schemas.common import Response
+from steadfit_schemas.diagnostics import DiagnosticsRequest, DiagnosticsResponse
+from steadfit_schemas.glm import GlmRequest, GlmResponse
+from steadfit_schemas.ols import OlsRequest, OlsResponse
+from steadfit_schemas.prediction import PredictRequest, PredictResponse
+from steadfit_schemas.robust_total import RobustTotalRequest, RobustTotalResponse
+from steadfit_schemas.selection import SelectRequest, SelectResponse
+from steadfit_schemas.simulation import SimulateRequest, SimulateResponse
+from steadfit_schemas.small_area import SmallAreaRequest, SmallAreaResponse
+from steadfit_schemas.smoothing import SmoothRequest, SmoothResponse
+
+
+@dataclass(frozen=True)
+class Operation:
+    """The analysis and the report are named, not imported, because the server must load no numerics."""
+
+    id: str  # also the name of its function in generated clients
+    path: str
+    tag: str
+    summary: str
+    request: type[Request]
+    response: type[Response]
+    analysis: str  # a module of `steadfit.analyses`, with the function `analyse`
+    report: str  # a module of `steadfit.reports.routes`, with a `TITLE` and the function `sections`
+    example: dict[str, Any]
+    streams: bool = False  # whether it can report progress as server-sent events
+
+
+# fmt: off
+OPERATIONS = {operation.id: operation for operation in (
+    Operation(
+        "fit_ols", "/fit/ols", "regression", "Fit a linear model",
+        OlsRequest, OlsResponse, "regression.ols", "ols", examples.OLS,
+    ),
+    Operation(
+        "diagnose", "/diagnostics", "regression", "Check a linear model",
+        DiagnosticsRequest, DiagnosticsResponse, "regression.diagnostics", "diagnostics", examples.OLS,
+    ),
+    Operation(
+        "select_terms", "/select", "regression", "Choose the terms of a linear model",
+        SelectRequest, SelectResponse, "regression.selection", "selection", examples.SELECT,
+    ),
+    Operation(
+        "predict_interval", "/predict-interval", "regression", "Predict from a linear model, with intervals",
+        PredictRequest, PredictResponse, "regression.prediction", "prediction", examples.PREDICT,
+    ),
+    Operation(
+        "smooth", "/smooth", "regression", "Draw a smooth curve, with a confidence band",
+        SmoothRequest, SmoothResponse, "regression.smoothing", "smoothing", examples.SMOOTH,
+    ),
+    Operation(
+        "fit_glm", "/fit/glm", "regression", "Fit a generalised linear model",
+        GlmRequest, GlmResponse, "regression.glm", "glm", examples.GLM,
+    ),
+    Operation(
+        "robust_total", "/robust-total", "surveys", "Estimate a population total that resists outliers",
+        RobustTotalRequest, RobustTotalResponse, "survey.robust_total", "robust_total", examples.ROBUST_TOTAL,
+    ),
+    Operation(
+        "small_area", "/small-area", "surveys", "Estimate the totals of small areas under a mixed model",
+        SmallAreaRequest, SmallAreaResponse, "survey.small_area", "small_area", examples.SMALL_AREA, streams=True,
+    ),
+    Operation(
+        "simulate", "/simulate", "surveys", "Compare robust totals by repeated sampling",
+        SimulateRequest, SimulateResponse, "survey.simulation", "simulation", examples.SIMULATE, streams=True,
+    ),
+    Operation(
+        "describe_table", "/columns", "tables", "List the columns of a table",
+        ColumnsRequest, ColumnsResponse, "columns", "columns", examples.COLUMNS,
+    ),
+)}
+# fmt: on
+OPERATION_OF = {operation.request: operation for operation in OPERATIONS.values()}

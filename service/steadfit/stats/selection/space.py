@@ -1,0 +1,51 @@
+"""What a search is given: the candidates, their hierarchy, and how models are scored."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from steadfit.stats.arrays import divide
+from steadfit.stats.linear.fit import LeastSquares, Scale, scale_of
+
+Criterion = Literal["aic", "bic", "cp", "adj_r_squared", "r_squared"]
+TIE = 1e-10  # costs that differ by rounding alone are equal, and formula order decides
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    full: LeastSquares  # the model with every candidate
+    spans: Sequence[range]  # the columns of each term
+    margins: Sequence[frozenset[int]]  # for each term, the terms that must be in when it is
+    keep: frozenset[int]  # the terms in every model, their margins included
+    max_terms: int
+
+    @cached_property
+    def scale(self) -> Scale:
+        """What every submodel shares."""
+        return scale_of(self.full)
+
+    def value(self, criterion: Criterion, ss_error: float, rank: int) -> float:
+        """The criterion of a submodel, as it is reported."""
+        match criterion:
+            case "aic":
+                return self.scale.aic(ss_error, rank)
+            case "bic":
+                return self.scale.bic(ss_error, rank)
+            case "cp":
+                return divide(ss_error, self.full.variance) - self.scale.n_obs + 2 * rank
+            case "adj_r_squared":
+                return self.scale.adj_r_squared(ss_error, rank)
+            case "r_squared":
+                return self.scale.r_squared(ss_error)
+
+    def cost(self, criterion: Criterion, ss_error: float, rank: int) -> float:
+        """The criterion turned so that lower is better. Among exact fits, the smallest is best."""
+        if ss_error <= self.full.ss_noise:
+            return -1e12 + rank
+        if criterion in ("adj_r_squared", "r_squared"):
+            # Near 1, R^2 has no digits left to tell models apart. The residual variance ranks them alike.
+            n_obs = self.scale.n_obs
+            return n_obs * math.log(ss_error / (n_obs - rank if criterion == "adj_r_squared" else n_obs))
+        return self.value(criterion, ss_error, rank)

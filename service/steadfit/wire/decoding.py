@@ -1,0 +1,89 @@
+"""From the bytes of a request to its validated model."""
+
+import re
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails, to_json
+
+from steadfit.data.readers.json_tables import read_document, read_table
+from steadfit.data.readers.sizes import GZIP_SIGNATURE, gunzip
+from steadfit.data.table import Table
+from steadfit.errors import Refusal, quote
+from steadfit.limits import Limits
+from steadfit.wire.forms import read_form
+from steadfit.wire.multipart import split_parts
+from steadfit_schemas.base import Request
+from steadfit_schemas.tables import Decoded
+
+FAULTS_SHOWN = 3
+# A first line with separators, or the signature of a binary format, where JSON would open a bracket.
+BARE_FILE = re.compile(rb"[^{\[\n]{0,4096}[,;\t]|PAR1|ARROW1|PK\x03\x04|\xff{4}")
+
+
+Decoded.register(Table)
+
+
+def read_fields(
+    schema: type[Request], body: memoryview, limits: Limits, content_type: str = "", content_encoding: str = ""
+) -> dict[str, Any]:
+    """The fields of a JSON body or a form, perhaps gzipped, with each table read into arrays."""
+    if not body:
+        raise Refusal("invalid_json", "The body is empty. Send JSON, as in `curl -d @body.json`.", 400)
+    body = _unpack(body, content_encoding, limits)
+    if content_type.partition(";")[0].strip().lower() == "multipart/form-data":
+        return read_form(schema, split_parts(body, content_type), limits, {})
+    try:
+        return read_document(body, schema.table_fields(), limits)
+    except Refusal as refusal:
+        if refusal.status != 400 or not BARE_FILE.match(body[:8192].tobytes().lstrip()):
+            raise
+    raise Refusal(
+        "unsupported_media_type",
+        "The body looks like a file of data, not a JSON request. Send the file in a multipart form, with the other "
+        f"fields: curl -F {schema.table_fields()[0]}=@FILE -F 'formula=y ~ x'.",
+        415,
+    )
+
+
+def validate(schema: type[Request], fields: dict[str, Any]) -> Request:
+    """The request, or a refusal that names its first few faults."""
+    try:
+        return schema.model_validate(fields)
+    except ValidationError as error:
+        # An unknown field first: a misspelling is the likely cause of a missing one.
+        faults = sorted(error.errors(include_url=False), key=lambda fault: fault["type"] != "extra_forbidden")
+        detail = " ".join(_describe(fault, schema) for fault in faults[:FAULTS_SHOWN])
+        raise Refusal("invalid_request", detail) from None
+
+
+def with_decoded_tables(request: Request, limits: Limits) -> Request:
+    """A request that was built in Python, with its tables read exactly as their JSON would be."""
+    plain = [name for name in request.given(*request.table_fields()) if not isinstance(getattr(request, name), Table)]
+    tables = {name: read_table(name, to_json(getattr(request, name), inf_nan_mode="null"), limits) for name in plain}
+    return request.model_copy(update=tables) if tables else request
+
+
+def _unpack(body: memoryview, content_encoding: str, limits: Limits) -> memoryview:
+    encoding = content_encoding.strip().lower()
+    if encoding not in ("", "identity", "gzip", "x-gzip"):
+        detail = f"The Content-Encoding {quote(content_encoding)} is not supported. Use gzip, or none."
+        raise Refusal("unsupported_encoding", detail, 415)
+    packed = encoding.endswith("gzip") or body[: len(GZIP_SIGNATURE)] == GZIP_SIGNATURE
+    return memoryview(gunzip("The body", body, limits)) if packed else body
+
+
+def _describe(fault: ErrorDetails, schema: type[Request]) -> str:
+    field = ".".join(map(str, fault["loc"]))
+    match fault["type"]:
+        case "conflict":
+            return fault["msg"]
+        case "missing":
+            return f"`{field}` is required."
+        case "extra_forbidden":
+            close = get_close_matches(field[:100], schema.model_fields, n=1)
+            return f"The field {quote(field)} is unknown." + (f" Did you mean `{close[0]}`?" if close else "")
+    given = fault["input"]
+    excerpt = f", not {quote(given)}" if isinstance(given, str | int | float) else ""
+    return f"In {quote(field)}: {fault['msg'][:1].lower()}{fault['msg'][1:]}{excerpt}."

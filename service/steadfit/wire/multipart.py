@@ -1,0 +1,91 @@
+"""Splits a multipart/form-data body into its parts, copying each once."""
+
+import io
+from dataclasses import dataclass
+
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+
+from steadfit.errors import Refusal
+
+CACHED_BYTES = 1 << 18
+MAX_PARTS = 20_000
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    filename: str | None
+    content: bytes
+
+
+class Collector:
+    """Gathers the pieces that the parser reports."""
+
+    def __init__(self) -> None:
+        self.parts: list[Part] = []
+        self.headers = io.BytesIO()
+        self.content = io.BytesIO()
+        self.finished = False
+
+    def add_header_text(self, data: bytes, start: int, end: int) -> None:
+        """Keep a piece of a header's name or value."""
+        self.headers.write(data[start:end])
+
+    def end_header(self) -> None:
+        """End a header's name or value."""
+        self.headers.write(b"\n")
+
+    def add_content(self, data: bytes, start: int, end: int) -> None:
+        """Keep a piece of the current part."""
+        self.content.write(memoryview(data)[start:end])
+
+    def end_part(self) -> None:
+        """Close the current part, and start the next."""
+        if len(self.parts) == MAX_PARTS:
+            raise Refusal("too_many_parts", f"The form has over {MAX_PARTS:,} parts. Send a long list as JSON.", 413)
+        wanted = b"content-disposition"
+        headers = self.headers.getvalue().splitlines()
+        disposition = next((line[len(wanted) :] for line in headers if line.lower().startswith(wanted)), b"")
+        options = {key: value.decode(errors="replace") for key, value in parse_options_header(disposition)[1].items()}
+        if b"name" not in options:
+            raise _malformed("a part has no name")
+        self.parts.append(Part(options[b"name"], options.get(b"filename"), self.content.getvalue()))
+        self.headers, self.content = io.BytesIO(), io.BytesIO()
+
+    def finish(self) -> None:
+        """Note that the closing boundary came."""
+        self.finished = True
+
+
+def split_parts(body: memoryview, content_type: str) -> list[Part]:
+    """The parts of a form, in order."""
+    collector = Collector()
+    try:
+        boundary = parse_options_header(content_type)[1].get(b"boundary")
+        if not boundary:
+            raise _malformed("its Content-Type gives no boundary")
+        parser = MultipartParser(
+            boundary,
+            {
+                "on_header_field": collector.add_header_text,
+                "on_header_value": collector.add_header_text,
+                "on_header_end": collector.end_header,
+                "on_part_data": collector.add_content,
+                "on_part_end": collector.end_part,
+                "on_end": collector.finish,
+            },
+        )
+        # The parser takes only bytes, and a block at a time spares a second copy of the whole body.
+        for at in range(0, len(body), CACHED_BYTES):
+            parser.write(body[at : at + CACHED_BYTES].tobytes())
+    except (FormParserError, ValueError):
+        raise _malformed("its parts are malformed") from None
+    if not collector.finished:
+        raise _malformed("it ends before its closing boundary")
+    return collector.parts
+
+
+def _malformed(cause: str) -> Refusal:
+    remedy = "Let the client write both the body and its Content-Type, as `curl -F` does."
+    return Refusal("invalid_form", f"The form cannot be read: {cause}. {remedy}", 400)
