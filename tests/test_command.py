@@ -23,7 +23,7 @@ def steadfit(*arguments, stdin=None):
 
 
 def test_a_request_file_gives_the_services_report():
-    done = steadfit("run", "robust-total", "examples/business_survey.json", "--format", "text")
+    done = steadfit("run", "robust-total", "--format", "text", "examples/business_survey.json")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout == report("/robust-total", "text", **SURVEY)
 

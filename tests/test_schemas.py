@@ -54,6 +54,14 @@ def test_records_arrays_and_nan_give_the_same_fit_as_columns():
         assert run(request).response.summary.model_dump() == wanted["summary"]
 
 
+def test_a_subclass_with_tuples_is_a_request_too():
+    class Rents(OlsRequest):
+        formula: str = "y ~ x"
+
+    assert run(Rents(data={"y": (1, 3, 5), "x": (1, 2, 3)})).response.coefficients[1].estimate == pytest.approx(2)
+    assert "formula" in OlsRequest.model_json_schema(mode="serialization")["properties"]
+
+
 def test_a_parsed_model_predicts():
     fit = OlsResponse.model_validate(call("/fit/ols", **examples.OLS, include=["model"]))
     request = PredictRequest(model=fit.model, new_data=examples.PREDICT["new_data"])

@@ -42,7 +42,8 @@ class Request(BaseModel):
         return fields
 
     @model_serializer(mode="wrap")
-    def _only_given(self, serialize: SerializerFunctionWrapHandler) -> Any:
+    def _only_given(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # With a return type, Pydantic would publish that in place of the model's own schema.
         # A default that was sent would count as given, and be refused where it does not apply.
         return {name: value for name, value in serialize(self).items() if name in self.model_fields_set}
 

@@ -28,8 +28,8 @@ class Bulk:
 
 
 def _as_list(values: Any) -> Any:
-    """NumPy's arrays and scalars, and pandas' series, as Python's own values."""
-    return values.tolist() if hasattr(values, "tolist") else values
+    """NumPy's arrays and scalars, pandas' series and tuples, as Python's own values and lists."""
+    return values.tolist() if hasattr(values, "tolist") else list(values) if isinstance(values, tuple) else values
 
 
 def _cell(value: Any) -> Any:

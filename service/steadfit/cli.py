@@ -19,7 +19,13 @@ ROUTES = {operation.path.lstrip("/"): operation for operation in OPERATIONS.valu
 def main() -> int:
     """Run the subcommand, and return the exit status."""
     parser = _parser()
-    options = vars(parser.parse_args())
+    known, rest = parser.parse_known_args()
+    # Before Python 3.12, argparse misses an optional positional argument that follows an option.
+    if known.command == "run" and known.body is None and len(rest) == 1 and not rest[0].startswith("--"):
+        known.body = rest.pop()
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options = vars(known)
     command = options.pop("command")
     try:
         settings = Settings(**options if command == "serve" else {})

@@ -78,4 +78,8 @@ OPERATIONS = {operation.id: operation for operation in (
     ),
 )}
 # fmt: on
-OPERATION_OF = {operation.request: operation for operation in OPERATIONS.values()}
+
+
+def operation_of(request: Request) -> Operation:
+    """The operation that answers a request."""
+    return next(operation for operation in OPERATIONS.values() if isinstance(request, operation.request))

@@ -8,7 +8,7 @@ import numpy as np
 
 from steadfit.analyses.result import Plan, Result
 from steadfit.limits import DEFAULT_LIMITS, Limits
-from steadfit.operations import OPERATION_OF
+from steadfit.operations import operation_of
 from steadfit.wire.decoding import with_decoded_tables
 from steadfit_schemas.base import Request
 
@@ -32,6 +32,6 @@ def run(
 
 def begin(request: Request, limits: Limits) -> Result[Any, Any] | Plan[Any]:
     """The first step of `run`. A server spreads the chunks of a plan over its workers."""
-    analysis = import_module(f"steadfit.analyses.{OPERATION_OF[type(request)].analysis}")
+    analysis = import_module(f"steadfit.analyses.{operation_of(request).analysis}")
     begun: Result[Any, Any] | Plan[Any] = analysis.analyse(with_decoded_tables(request, limits), limits)
     return begun

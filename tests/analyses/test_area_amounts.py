@@ -132,3 +132,11 @@ def test_amounts_need_two_units_in_an_area():
     units = generated(np.random.default_rng(10), "gamma") | {"area": np.arange(3000) % 20}
     fields = {"sample": rows(units, slice(20)), "population": units, "domain": "area"}
     assert refused("/small-area", **fields, **POISSON).code == "too_few_areas"
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_a_sample_without_events_is_not_certain_of_none(family):
+    units = generated(np.random.default_rng(11), "line") | {"y": np.zeros(3000)}
+    found = areas(units, seed=1, formula="y ~ 1", family=family)["total"]
+    rule_of_three = 3 * 2800 / 200
+    assert [found["conf_low"], found["conf_high"]] == pytest.approx([0, rule_of_three], rel=0.15, abs=1e-6)

@@ -82,3 +82,14 @@ def test_twenty_thousand_domains_add_up():
     reply = by_domain(units, 40_000, **RATIO)
     totals = column(column(reply["domains"], "total"), "estimate")
     assert (len(totals), sum(totals)) == (20_000, pytest.approx(reply["total"]["estimate"]))
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + C(area)", "y ~ 0 + x + z:C(area)"])
+def test_errors_count_an_effect_that_the_domains_own_term_misses(formula):
+    rng, covered = np.random.default_rng(6), []
+    for _ in range(60):
+        x, area = rng.lognormal(3, 1, 2000), rng.integers(8, size=2000)
+        y = x * rng.lognormal(0, 0.3, 8)[area] * rng.gamma(20, 0.25, 2000)
+        reply = by_domain({"x": x, "y": y, "area": area, "z": rng.normal(size=2000)}, formula=formula, variance="x")
+        covered += map(covers, column(reply["domains"], "total"), np.bincount(area, y))
+    assert np.mean(covered) >= 0.93

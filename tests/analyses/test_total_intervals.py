@@ -1,9 +1,10 @@
 """Totals on the samples that real surveys have: bent means, giants, unequal rates, clusters and slips."""
 
 import numpy as np
+import orjson
 import pytest
 
-from tests.support import call, column, refused, warning_codes
+from tests.support import call, column, encode, refused, run, warning_codes
 from tests.surveys import FAMILY_MODELS, covers, generated, rows, split, totals_by
 
 RATIO = {"formula": "y ~ 0 + x", "variance": "x"}
@@ -220,3 +221,36 @@ def test_a_robust_fit_that_runs_away_is_refused():
     sample = {"x": [7.7e-40, 5e-40], "y": [6.0, -1.4]}
     fields = {"formula": "y ~ 0 + x", "link": "inverse", "method": "cantoni", "c": 0.01}
     assert refused("/robust-total", sample=sample, nonsampled={"x": [5e-40]}, **fields).code == "not_converged"
+
+
+@pytest.mark.parametrize("share", [0.1, 1])
+def test_the_robust_poisson_total_is_near_the_blup_or_refused(share):
+    """On mostly zeros the fit can run away, and on tiny amounts it corrects for a skewness that they lack."""
+    outcomes = set()
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        units = firms(rng)
+        units["y"] *= (rng.random(2000) < share) * (1e-4 if share == 1 else 5)
+        fields = total(units, slice(140), formula="y ~ log(x)", family="poisson", method="cantoni")
+        outcome = run("/robust-total", encode(fields))
+        outcomes.add(outcome.refusal.code if outcome.refusal else "answered")
+        if not outcome.refusal:
+            reply = orjson.loads(outcome.payload)
+            assert reply["total"]["estimate"] < 2.5 * reply["blup"]["estimate"]
+    assert {"too_skewed"} <= outcomes <= {"too_skewed", "not_converged", "answered"}
+
+
+def test_a_stratum_with_one_cluster_is_refused_unless_the_formula_holds_the_clusters():
+    units = firms(np.random.default_rng(13)) | {"c": np.arange(2000) // 20, "h": np.arange(2000) // 200}
+    fields = total(units, units["c"] % 10 == 0, formula="y ~ 0 + x:C(h)", variance="x")
+    assert refused("/robust-total", **fields, cluster="c").code == "lonely_cluster"
+    assert call("/robust-total", **fields, cluster="h")["total"] == call("/robust-total", **fields)["total"]
+
+
+def test_a_take_all_unit_may_be_zero_under_the_gamma_family():
+    units = firms(np.random.default_rng(14)) | {"sure": np.arange(2000) == 0}
+    fields = total(units, slice(80), **FAMILY_MODELS["gamma"], take_all="sure")
+    before, lost = call("/robust-total", **fields)["total"]["estimate"], units["y"][0]
+    units["y"][0] = 0
+    assert call("/robust-total", **fields)["total"]["estimate"] == pytest.approx(before - lost)
+    assert refused("/robust-total", **fields | {"take_all": None}).code == "invalid_response"

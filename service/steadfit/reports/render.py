@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from steadfit.analyses.result import Result
-from steadfit.operations import OPERATION_OF
+from steadfit.operations import operation_of
 from steadfit.reports.formats import Format
 from steadfit.reports.sections import Report, ReportTable
 from steadfit.reports.text import as_text
@@ -18,7 +18,7 @@ def render(request: Request, format: Format, result: Result[Any, Any]) -> bytes:
     response = result.response
     if format == "json":
         return encode_json(response)
-    route = import_module(f"steadfit.reports.routes.{OPERATION_OF[type(request)].report}")
+    route = import_module(f"steadfit.reports.routes.{operation_of(request).report}")
     sections = [
         part for part in route.sections(request, response, result.fit) if not isinstance(part, ReportTable) or part.rows
     ]

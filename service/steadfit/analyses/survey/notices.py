@@ -35,7 +35,8 @@ def frame_notices(sample: Sample, unsampled: Unsampled, qr: QR, coefficients: Fl
         yield from _mismatch_notices(sample, unsampled.parts[0])
     if frame.field == "nonsampled":
         yield from _nonsampled_notices(sample, unsampled)
-    yield from _sampling_notices(sample, unsampled)
+    if sample.roles.cluster is None:  # its test takes units to be drawn one by one
+        yield from _sampling_notices(sample, unsampled)
     yield from _extrapolation_notices(sample, unsampled, qr, coefficients, total)
 
 

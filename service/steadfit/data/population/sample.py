@@ -14,7 +14,7 @@ from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote
 from steadfit.limits import Limits
 from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.glm.families import Family
+from steadfit.stats.glm.families import GAMMA, GAUSSIAN, Family
 from steadfit.stats.glm.links import Link
 from steadfit.stats.glm.model import Model
 
@@ -76,9 +76,12 @@ def read_sample(
     names = (*formula.columns, roles.id, roles.domain, roles.variance, roles.take_all, roles.cluster)
     table = source.select(name for name in names if name is not None)
     table.require_complete(NO_UNIT_IS_DROPPED)
-    response = read_response(formula.response, table, family)
+    # A take-all unit stays out of the fit, so it may be zero where a gamma response cannot.
+    response = read_response(formula.response, table, GAUSSIAN if family is GAMMA else family)
     modelled = _modelled(table, roles.take_all) if modelled is None else modelled
     fitted = table.where(modelled)
+    if family is GAMMA:
+        read_response(formula.response, fitted, family)
     coding = learn_coding(formula, fitted)
     require_room(coding, fitted, limits)
     weights = np.ones(fitted.n_rows) / variance_of(fitted, roles.variance, allow_zero=False)

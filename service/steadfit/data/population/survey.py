@@ -14,6 +14,8 @@ from steadfit.stats.survey.survey import Survey
 def survey_of(sample: Sample, unsampled: Unsampled, qr: QR) -> Survey:
     """`qr` is that of the sample's fit, which says what it can predict."""
     domains, responses, cluster = unsampled.domains, sample.response.values, sample.roles.cluster
+    if cluster in [factor.column for factor in sample.factors]:
+        cluster = None  # each has its own effect, and every unsampled unit belongs to one that was sampled
     return Survey(
         model=sample.model,
         strata=unsampled.strata[sample.modelled],

@@ -26,8 +26,8 @@ class Suspects:
 def suspect_take_all(sample: Sample, fit: Fit) -> Suspects:
     """The take-all units that lie far from the model, among those that it can predict."""
     rows: Integers = np.flatnonzero(~sample.modelled)
-    if not len(rows):
-        return Suspects(rows, np.zeros(0))
+    if not (len(rows) and sample.numeric_predictors):  # without a size, a giant looks just like a slip
+        return Suspects(rows[:0], np.zeros(0))
     table = _with_fitted_levels(sample, rows, int(np.flatnonzero(sample.modelled)[fit.mu.argmax()]))
     for variable in (*sample.formula.variables, *sample.formula.offsets):
         table = table.where(computable_rows(variable, table))

@@ -10,6 +10,7 @@ from steadfit.stats.arrays import Floats
 from steadfit.stats.inference import t_quantile
 from steadfit.stats.mixed.areas import mse_spread
 from steadfit.stats.mixed.model import AreaModel
+from steadfit.stats.survey.blup import estimation_variances
 from steadfit.stats.survey.domain_effects import domain_effects
 from steadfit.stats.survey.estimate import Estimate, estimate, reconcile
 from steadfit.stats.survey.misfit import interval
@@ -23,7 +24,7 @@ class Allowances:
     """What intervals take besides the MSE: for each area, and last for their total."""
 
     observed: Floats
-    unmodelled: Floats  # a variance, of area effects that the model lacks
+    unmodelled: Floats  # a variance, of what no replicate of the fit can show
     mse_spread: Floats  # the standard error of the estimated MSE
     least_df: float
     extrapolation: Floats  # a variance
@@ -74,7 +75,7 @@ def _allowances(fitted: AreaModel) -> Allowances:
     shifts = plain.curved.imbalance(sums.curvature[:, np.newaxis], sums.gradient) @ plain.curved.effects
     return Allowances(
         observed=_with_sum(fitted.survey.observed),
-        unmodelled=_with_sum(_proportional_effects(fitted, plain)),
+        unmodelled=_with_sum(_proportional_effects(fitted, plain)) + _eventless_cells(plain),
         mse_spread=_with_sum(spreads),
         least_df=max(MIN_DF, (np.count_nonzero(areas.sizes) - 1) / 2),
         extrapolation=np.append(plain.extrapolation, plain.errors.extrapolation),
@@ -108,6 +109,15 @@ def _estimates(
 
 def _with_sum(by_area: Floats) -> Floats:
     return np.append(by_area, by_area.sum())
+
+
+def _eventless_cells(plain: PlainPredictor) -> Floats | float:
+    """A level without events has none in any replicate, yet its rate is not known to be zero."""
+    fit, gradient = plain.sample.fit, plain.frame.domains.gradient
+    if not fit.convergence.separated:
+        return 0.0
+    variances = plain.sample.error_variances * fit.model.at_bound(fit.mu)
+    return estimation_variances(plain.sample, np.vstack([gradient, gradient.sum(axis=0)]), variances)
 
 
 def _proportional_effects(fitted: AreaModel, plain: PlainPredictor) -> Floats:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit.stats.arrays import Booleans, Floats, Integers, row_squares, sum_by
+from steadfit.errors import Refusal
+from steadfit.stats.arrays import Booleans, Floats, Integers, matrix_root, row_squares, sum_by
 from steadfit.stats.glm.families import BINOMIAL
 from steadfit.stats.glm.fit import Fit
 from steadfit.stats.survey.survey import Survey
@@ -113,10 +114,22 @@ def _by_cluster(
     taken = sample.fit.model.x.group_sums(clusters, n_clusters, weights * sample.slope) @ sample.fit.qr.root
     whole = sum_by(clusters, weights**2 * sample.variances)
     hat = row_squares(taken) / np.where(whole > 0, whole, 1.0)
-    absorbed = hat > NEARLY_ONE  # the formula gives the cluster its own effect, so its units are independent
-    sums = sum_by(clusters, weights * residuals * ~exact) ** 2 / np.where(absorbed, 1.0, 1 - hat)
-    free = np.where(absorbed, np.bincount(clusters) - 1, 1 - hat) @ (whole > 0)
-    return np.where(absorbed, sum_by(clusters, terms), sums + sum_by(clusters, terms * exact)), float(free)
+    alone = hat > NEARLY_ONE
+    if (np.bincount(clusters, (weights != 0) & ~exact, n_clusters)[alone] > 1).any():
+        raise Refusal(
+            "lonely_cluster",
+            "A stratum of the formula has only one sampled `cluster`, so nothing shows how its clusters differ. Merge "
+            "it with a like stratum. If that cluster is the whole stratum, give each of its units a label of its own.",
+        )
+    sums = sum_by(clusters, weights * residuals * ~exact) ** 2 / np.where(alone, 1.0, 1 - hat)
+    return sums + sum_by(clusters, terms * exact), float((1 - hat) @ (whole > 0))
+
+
+def estimation_variances(sample: Sensitivity, gradients: Floats, error_variances: Floats) -> Floats:
+    """The sandwich variance of many predicted sums at once, from their gradients, (d, p)."""
+    root = sample.fit.qr.root
+    middle = sample.fit.model.x.gram_in(root, (sample.slope / sample.variances) ** 2 * error_variances)
+    return row_squares(gradients @ root @ matrix_root(middle))
 
 
 def _dispersions(survey: Survey, fit: Fit, squares: Floats, df: Floats) -> Floats:

@@ -1,12 +1,12 @@
 """The plain and the robust totals of domains, which add up to the overall ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats, Integers, matrix_root, row_squares, sum_by
+from steadfit.stats.arrays import Floats, Integers, sum_by
 from steadfit.stats.survey import totals
-from steadfit.stats.survey.blup import blup
+from steadfit.stats.survey.blup import blup, estimation_variances
 from steadfit.stats.survey.domain_effects import domain_effects
 from steadfit.stats.survey.estimate import Estimate, reconcile
 from steadfit.stats.survey.totals import Errors, Overall, Pair, RobustPredictor
@@ -44,10 +44,18 @@ def _one_by_one(predictors: RobustPredictor) -> _Predictions:
         chosen, own = slice(domain, domain + 1), blup(plain.sample, sums.fitted[domain], direction, sums.noise[domain])
         treatment = totals.predict(predictors, own, chosen)
         variance = totals.robust_variance(plain.sample, own, treatment)
-        errors = vars(totals.errors_of(plain, own, chosen)).values()
-        rows.append(np.hstack([own.predicted, own.predicted + treatment.shift, variance, *errors]))
+        parts = vars(totals.errors_of(plain, own, chosen)).values()
+        rows.append(np.hstack([own.predicted, own.predicted + treatment.shift, variance, *parts]))
     predicted, robust, variances, *errors_by_domain = np.array(rows).T
-    return _Predictions(predicted, robust, Errors(*errors_by_domain), variances)
+    # The formula's term need not be the whole of a domain's effect: an intercept misses one that grows with size.
+    # What the residuals show of the rest leaves the estimates alone, and counts as error.
+    effects, errors = (
+        domain_effects(plain.survey, plain.sample, plain.effect, plain.blup.extra_weights),
+        Errors(*errors_by_domain),
+    )
+    left = sum_by(plain.survey.domains, effects.weights * plain.sample.residuals, len(predicted))
+    missed = sums.effect**2 * (left**2 + effects.mse) * effects.weights.any()
+    return _Predictions(predicted, robust, replace(errors, variance=errors.variance + missed), variances + missed)
 
 
 def _with_effects(predictors: RobustPredictor, overall: Overall) -> _Predictions:
@@ -70,8 +78,7 @@ def _with_effects(predictors: RobustPredictor, overall: Overall) -> _Predictions
     independent = float(plain.blup.extra_weights**2 @ sample.error_variances)
     whole = plain.blup.variance
     inflation = whole.estimation / independent if independent > 0 else 1.0
-    middle = inflation * x.gram_in(qr.root, scores**2 * sample.error_variances)
-    estimation = row_squares(loadings @ matrix_root(middle))
+    estimation = inflation * estimation_variances(sample, sums.gradient, sample.error_variances)
     rest = sums.noise * max(inflation, 1.0) + sums.effect**2 * effects.mse
     variance = estimation + rest
     # Welch's rule. The effects' variance is already at an upper limit, so it counts as well known.

@@ -63,22 +63,22 @@ def treat(method: Method, plain: Blup, residuals: Floats, robust: Fit | None, ro
 
 
 def require_few_outliers(method: Method, model: Model, plain: Blup, treatment: Treatment) -> None:
-    """Refuse a robust fit that takes the long tail of a skewed variable for outliers, and so drops most of its total.
+    """Refuse a robust fit that takes the long tail of a skewed variable for outliers, and so lands far from its total.
 
     A few gross errors can hold most of a total too, so a tenth of the values may go; fewer, the more are zero.
     """
     y = model.y
     if method.name in ("minmax", "huber") or model.family is BINOMIAL or y.min() < 0 or plain.predicted <= 0:
         return
-    n_outliers = math.ceil(OUTLYING_SHARE * np.count_nonzero(y) * np.mean(y != 0))
-    allowed = np.sort(plain.biases)[len(y) - n_outliers :].sum()
-    predicted = plain.predicted + treatment.shift
-    if predicted < LEAST_KEPT * (plain.predicted - allowed):
+    biases, n_outliers = np.sort(plain.biases), math.ceil(OUTLYING_SHARE * np.count_nonzero(y) * np.mean(y != 0))
+    least = LEAST_KEPT * (plain.predicted - biases[len(y) - n_outliers :].sum())
+    most = (plain.predicted - biases[: math.ceil(OUTLYING_SHARE * len(y))].sum()) / LEAST_KEPT
+    if not least <= (predicted := plain.predicted + treatment.shift) <= most:
         raise Refusal(
             "too_skewed",
-            f"The method {method.name} would predict {max(predicted, 0) / plain.predicted:.0%} of what the BLUP does, "
-            f"and a few outliers do not explain the gap: the response is skewed ({np.mean(y == 0):.0%} of it is zero), "
-            "and its ordinary large values would be discarded. Use the method `minmax`.",
+            f"The method {method.name} would predict {max(predicted, 0) / plain.predicted:.2g} times what the BLUP "
+            f"does, and a few outliers do not explain the gap. The response ({np.mean(y == 0):.0%} of which is zero) "
+            "is not spread as its family says, so ordinary values would pass for outliers. Use the method `minmax`.",
         )
 
 

@@ -1,6 +1,6 @@
 """The plain and the robust total of a population, with their intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic
 
@@ -123,7 +123,11 @@ def with_method(plain: PlainPredictor, method: Method) -> RobustPredictor:
     if method.name in ("minmax", "huber"):
         return RobustPredictor(plain, method, None, sums.fitted)
     robust = fit_robust(plain.sample.fit, method.c if method.name == "cantoni" else HUBER_C)
-    _require_convergence(robust.convergence, "robust fit", "Raise `c`, or use the method `minmax`.")
+    # A fit that has run to infinity stops moving too, as its weights vanish and a column with them.
+    record = replace(
+        robust.convergence, converged=robust.convergence.converged and robust.qr.rank == plain.sample.fit.qr.rank
+    )
+    _require_convergence(record, "robust fit", "Raise `c`, or use the method `minmax`.")
     fitted = sum_unsampled(survey.model, robust.coefficients, survey.blocks(), len(sums.size)).fitted
     return RobustPredictor(plain, method, robust, fitted * (sums.size > 0))
 
