@@ -172,7 +172,8 @@ def require_room(coding: Coding, table: Table, limits: Limits) -> None:
             "Text is a factor, with a column per level: is this an identifier, or numbers sent as text?",
             413,
         )
-    require_design_cells(table, len(_split_columns(coding)[0]), limits)
+    if table.n_rows * coding.n_columns > limits.max_design_cells:  # only the dense columns count
+        require_design_cells(table, len(_split_columns(coding)[0]), limits)
 
 
 def require_design_cells(table: Table, n_dense: int, limits: Limits) -> None:

@@ -1,5 +1,6 @@
 """A decoded table: columns of numbers or text, whatever format they came in."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -55,7 +56,8 @@ class Table:
 
     def column(self, name: str) -> Column:
         """A column by name. One that is absent or unusable is refused."""
-        self.require([name])
+        if name not in self.columns:
+            self.require([name])
         column = self.columns[name]
         if isinstance(column, Unusable):
             raise Refusal("invalid_column", f"{self.describe(name)} {column.reason}")
@@ -136,8 +138,8 @@ def missing(column: Column) -> Booleans | None:
     if isinstance(column, Text):
         return column.values.is_null().to_numpy() if column.values.null_count() else None
     values = column.values
-    # The largest value is NaN if any is, and finding it allocates nothing.
-    return np.isnan(values) if values.dtype.kind == "f" and len(values) and np.isnan(values.max()) else None
+    # The sum of squares is NaN only if a value is, and finding it allocates nothing.
+    return np.isnan(values) if values.dtype.kind == "f" and math.isnan(np.vdot(values, values)) else None
 
 
 def assemble(field: str, columns: Mapping[str, Column | Unusable], lengths: Sequence[int]) -> Table:

@@ -76,7 +76,9 @@ class ProcessPool:
         worker = await self._idle.get()
         while worker not in self._live:
             worker = await self._idle.get()
-        exchange = asyncio.create_task(self._exchange(worker, task, payload))
+        with suppress(*LOST):  # reading the reply finds that out too
+            worker.writer.writelines(frame(task, payload))  # first, so that what follows overlaps with the job
+        exchange = asyncio.create_task(self._outcome_of(worker))
         try:
             return await asyncio.shield(exchange)
         except asyncio.CancelledError:
@@ -84,9 +86,8 @@ class ProcessPool:
             exchange.add_done_callback(lambda _: timer.cancel())
             raise
 
-    async def _exchange(self, worker: _Worker, task: Task, payload: Sequence[bytes]) -> Outcome:
+    async def _outcome_of(self, worker: _Worker) -> Outcome:
         try:
-            worker.writer.writelines(frame(task, payload))
             outcome = await worker.receive()
         except LOST:
             worker.kill()

@@ -52,6 +52,8 @@ def variable_of(node: Node) -> Variable:
     """The variable that an operand of a term stands for, if it calls only known functions."""
     label = write(node)
     match node:
+        case Name():
+            return Variable(label, node)
         case Call("C" | "factor", (argument,), ()):
             variable = Variable(label, argument, "factor")
         case Call("C" | "factor", (argument,), (("ref", String() | Number() | Signed(_, Number()) as level),)):
