@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks.comparisons import best_subsets, glm, linear, mixed, ols_http
+from benchmarks.comparisons import best_subsets, glm, linear, mixed, ols_http, replies
 from benchmarks.contest import Bench
 from benchmarks.peers.r import r_session
 from benchmarks.report import HEADER, machine, row
@@ -11,6 +11,7 @@ from benchmarks.servers import steadfit_server
 
 FAMILIES = {
     "ols-http": ols_http.compare,
+    "replies": replies.compare,
     "linear": linear.compare,
     "best-subsets": best_subsets.compare,
     "glm": glm.compare,

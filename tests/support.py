@@ -40,9 +40,7 @@ class InProcess:
 def run(path, body, limits=None, **headers):
     """The outcome of a raw body. `headers` may give its `content_type` and `content_encoding`."""
     try:
-        return Outcome(
-            asyncio.run(run_job(InProcess(), Task(OPERATION_AT[path], limits or Limits(), **headers), [body]))
-        )
+        return asyncio.run(run_job(InProcess(), Task(OPERATION_AT[path], limits or Limits(), **headers), [body]))
     except Refusal as refusal:
         return Outcome(refusal=refusal)
 

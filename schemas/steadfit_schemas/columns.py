@@ -2,14 +2,15 @@
 
 from typing import Literal
 
-from steadfit_schemas.base import Reply, Request
+from steadfit_schemas.base import Reply
 from steadfit_schemas.common import Response
+from steadfit_schemas.reading import WithTables
 from steadfit_schemas.tables import Table
 
-ColumnKind = Literal["number", "boolean", "text", "unusable"]
+ColumnKind = Literal["number", "boolean", "text", "date", "unusable"]
 
 
-class ColumnsRequest(Request):
+class ColumnsRequest(WithTables):
     """A table to look at before modelling it."""
 
     data: Table
@@ -22,7 +23,8 @@ class ColumnSummary(Reply):
     name: str
     """The column's name."""
     kind: ColumnKind
-    """What it holds. Text enters a model as a factor; an unusable column is an error only if it is used."""
+    """What it holds. Text or categories enter a model as a factor, and a date as days since 1970.
+    An unusable column is an error only if it is used."""
     n_missing: int | None
     """The number of rows without a value. Null if the column is unusable."""
     reason: str | None
@@ -36,3 +38,7 @@ class ColumnsResponse(Response):
     """The number of rows."""
     columns: list[ColumnSummary]
     """The columns, in the table's order."""
+    sheet: str | None = None
+    """For a workbook, the sheet that was read."""
+    sheets: list[str] | None = None
+    """For a workbook, all its sheets."""

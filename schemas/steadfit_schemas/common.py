@@ -5,13 +5,14 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from steadfit_schemas.base import ColumnName, FormulaText, Probability, Reply, Request, Role, conflict
+from steadfit_schemas.reading import WithTables
 from steadfit_schemas.tables import Table
 
 FamilyName = Literal["gaussian", "binomial", "poisson", "gamma"]
 LinkName = Literal["identity", "log", "logit", "probit", "cloglog", "inverse", "sqrt"]
 
 
-class RegressionRequest(Request):
+class RegressionRequest(WithTables):
     data: Table
     """The observations. Rows that lack a value in a column in use are dropped."""
     formula: FormulaText

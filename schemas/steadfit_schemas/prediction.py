@@ -7,10 +7,11 @@ from pydantic import model_validator
 from steadfit_schemas.base import ColumnName, FormulaText, Reply, Role, conflict
 from steadfit_schemas.common import ModelResponse, WithLevel
 from steadfit_schemas.portable_model import PortableModel
+from steadfit_schemas.reading import WithTables
 from steadfit_schemas.tables import BooleanColumn, FloatColumn, IntegerColumn, Table
 
 
-class PredictRequest(WithLevel):
+class PredictRequest(WithTables, WithLevel):
     """A linear model, as `data` and `formula` or as a stored `model`, and the rows to predict."""
 
     data: Table = None

@@ -6,13 +6,14 @@ from pydantic import Field, PositiveInt, model_validator
 
 from steadfit_schemas.base import ColumnName, FormulaText, Reply, Role, Seed, conflict
 from steadfit_schemas.common import ModelResponse, WithLevel
+from steadfit_schemas.reading import WithTables
 from steadfit_schemas.robust_total import WithTotalOptions
 from steadfit_schemas.tables import Table
 
 SimulatedMethod = Literal["blup", "minmax", "huber", "chambers", "cantoni"]
 
 
-class SimulateRequest(WithLevel, WithTotalOptions):
+class SimulateRequest(WithTables, WithLevel, WithTotalOptions):
     """A Monte Carlo study: draw many samples from a known population, and see how each method does."""
 
     population: Table

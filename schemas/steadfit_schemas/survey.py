@@ -6,12 +6,13 @@ from pydantic import model_validator
 
 from steadfit_schemas.base import ColumnName, FormulaText, Reply, Role, conflict
 from steadfit_schemas.common import WithFamily, WithLevel
+from steadfit_schemas.reading import WithTables
 from steadfit_schemas.tables import Table
 
 FRAME_FIELDS = ("population", "nonsampled", "population_totals")
 
 
-class SurveyRequest(WithLevel, WithFamily):
+class SurveyRequest(WithTables, WithLevel, WithFamily):
     sample: Table
     """The sampled units, with the response. No value in use may be missing."""
     formula: FormulaText

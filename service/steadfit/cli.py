@@ -60,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     hint = "one more field, as in curl: -F data=@rents.csv -F 'formula=rent ~ area'. It overrides the JSON file's"
     run.add_argument("-F", "--field", dest="fields", action="append", default=[], metavar="NAME=VALUE", help=hint)
     run.add_argument("--format", choices=get_args(Format), default="json")
+    run.add_argument("--table", help="for csv, parquet and xlsx: which of the reply's tables to write")
     serve = commands.add_parser(
         "serve",
         help="start the service",

@@ -8,7 +8,7 @@ import numpy as np
 from steadfit.errors import Refusal, quote
 from steadfit.limits import Limits
 from steadfit.operations import Operation
-from steadfit.reports.formats import Format
+from steadfit.reports.formats import FILE_TYPES, Format, require_file
 from steadfit.reports.render import render
 from steadfit.run import run
 from steadfit.wire.decoding import read_fields, validate
@@ -17,16 +17,22 @@ from steadfit.wire.multipart import Part
 
 
 @np.errstate(all="ignore")
-def run_offline(operation: Operation, limits: Limits, body: str | None, fields: list[str], format: Format) -> int:
+def run_offline(
+    operation: Operation, limits: Limits, body: str | None, fields: list[str], format: Format, table: str | None
+) -> int:
     """Print the reply and return 0; or print the problem on standard error and return 1."""
     try:
+        require_file(format, table)
         given = {} if body is None else read_fields(operation.request, memoryview(_read(body)), limits)
         request = validate(operation.request, read_form(operation.request, list(map(_part, fields)), limits, given))
-        reply = render(request, format, run(request, limits, _show_progress))
+        result = run(request, limits, _show_progress)
+        reply = render(request, format, table, result)
     except Refusal as refusal:
         print(f"steadfit: {refusal.code}: {refusal.detail}", file=sys.stderr)
         return 1
-    sys.stdout.buffer.write(reply if reply.endswith(b"\n") else reply + b"\n")
+    for notice in result.response.warnings if format in FILE_TYPES else ():
+        print(f"steadfit: warning {notice.code}: {notice.message}", file=sys.stderr)
+    sys.stdout.buffer.write(reply + b"\n" if format == "json" else reply)
     return 0
 
 

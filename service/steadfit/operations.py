@@ -11,6 +11,7 @@ from steadfit_schemas.diagnostics import DiagnosticsRequest, DiagnosticsResponse
 from steadfit_schemas.glm import GlmRequest, GlmResponse
 from steadfit_schemas.ols import OlsRequest, OlsResponse
 from steadfit_schemas.prediction import PredictRequest, PredictResponse
+from steadfit_schemas.reading import WithTables
 from steadfit_schemas.robust_total import RobustTotalRequest, RobustTotalResponse
 from steadfit_schemas.selection import SelectRequest, SelectResponse
 from steadfit_schemas.simulation import SimulateRequest, SimulateResponse
@@ -26,11 +27,12 @@ class Operation:
     path: str
     tag: str
     summary: str
-    request: type[Request]
+    request: type[WithTables]
     response: type[Response]
     analysis: str  # a module of `steadfit.analyses`, with the function `analyse`
     report: str  # a module of `steadfit.reports.routes`, with a `TITLE` and the function `sections`
     example: dict[str, Any]
+    tables: tuple[str, ...] = ("coefficients",)  # a file holds the first of these that has rows, or else the summary
     streams: bool = False  # whether it can report progress as server-sent events
 
 
@@ -43,6 +45,7 @@ OPERATIONS = {operation.id: operation for operation in (
     Operation(
         "diagnose", "/diagnostics", "regression", "Check a linear model",
         DiagnosticsRequest, DiagnosticsResponse, "regression.diagnostics", "diagnostics", examples.OLS,
+        ("observations",),
     ),
     Operation(
         "select_terms", "/select", "regression", "Choose the terms of a linear model",
@@ -50,11 +53,11 @@ OPERATIONS = {operation.id: operation for operation in (
     ),
     Operation(
         "predict_interval", "/predict-interval", "regression", "Predict from a linear model, with intervals",
-        PredictRequest, PredictResponse, "regression.prediction", "prediction", examples.PREDICT,
+        PredictRequest, PredictResponse, "regression.prediction", "prediction", examples.PREDICT, ("predictions",),
     ),
     Operation(
         "smooth", "/smooth", "regression", "Draw a smooth curve, with a confidence band",
-        SmoothRequest, SmoothResponse, "regression.smoothing", "smoothing", examples.SMOOTH,
+        SmoothRequest, SmoothResponse, "regression.smoothing", "smoothing", examples.SMOOTH, ("curve",),
     ),
     Operation(
         "fit_glm", "/fit/glm", "regression", "Fit a generalised linear model",
@@ -63,18 +66,21 @@ OPERATIONS = {operation.id: operation for operation in (
     Operation(
         "robust_total", "/robust-total", "surveys", "Estimate a population total that resists outliers",
         RobustTotalRequest, RobustTotalResponse, "survey.robust_total", "robust_total", examples.ROBUST_TOTAL,
+        ("domains",),
     ),
     Operation(
         "small_area", "/small-area", "surveys", "Estimate the totals of small areas under a mixed model",
-        SmallAreaRequest, SmallAreaResponse, "survey.small_area", "small_area", examples.SMALL_AREA, streams=True,
+        SmallAreaRequest, SmallAreaResponse, "survey.small_area", "small_area", examples.SMALL_AREA,
+        ("domains",), streams=True,
     ),
     Operation(
         "simulate", "/simulate", "surveys", "Compare robust totals by repeated sampling",
-        SimulateRequest, SimulateResponse, "survey.simulation", "simulation", examples.SIMULATE, streams=True,
+        SimulateRequest, SimulateResponse, "survey.simulation", "simulation", examples.SIMULATE,
+        ("results",), streams=True,
     ),
     Operation(
         "describe_table", "/columns", "tables", "List the columns of a table",
-        ColumnsRequest, ColumnsResponse, "columns", "columns", examples.COLUMNS,
+        ColumnsRequest, ColumnsResponse, "columns", "columns", examples.COLUMNS, ("columns",),
     ),
 )}
 # fmt: on

@@ -3,36 +3,18 @@
 import gzip
 import io
 
-import httpx
-import orjson
 import polars as pl
 import pytest
 
 from steadfit.limits import Limits
 from steadfit.operations import OPERATIONS
+from tests.files import form, reply, send
 from tests.support import call, encode, run
 
 COLUMNS = {"y": [2, 3, 5, 4, 7, 9], "x": [1, 2, 3, 4, 5, 6], "2020": [1, 2, 1, 2, 1, 3]}
 DATA = ("data", ("data.csv", pl.DataFrame(COLUMNS).write_csv()))
 FORMULA = ("formula", "y ~ x")
 BODY = encode({"data": COLUMNS, "formula": "y ~ x"})
-
-
-def form(*parts):
-    """The body and the content type. A part's value is text, or a file's name and content."""
-    files = [(name, (None, value) if isinstance(value, str) else value) for name, value in parts]
-    request = httpx.Request("POST", "http://localhost", files=files)
-    return request.read(), request.headers["content-type"]
-
-
-def send(path, *parts):
-    body, content_type = form(*parts)
-    return run(path, body, content_type=content_type)
-
-
-def reply(outcome):
-    assert outcome.refusal is None, outcome.refusal
-    return orjson.loads(outcome.payload)
 
 
 @pytest.mark.parametrize("write", [pl.DataFrame.write_csv, pl.DataFrame.write_ipc])

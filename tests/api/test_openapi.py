@@ -42,7 +42,7 @@ def test_each_enum_has_a_name_and_only_one():
 @pytest.mark.parametrize("path", OPERATION_AT)
 def test_each_operation_offers_formats_and_declares_only_json(path):
     operation = DOCUMENT["paths"][path]["post"]
-    assert [parameter["name"] for parameter in operation["parameters"]] == ["format"]
+    assert [parameter["name"] for parameter in operation["parameters"]] == ["format", "table"]
     assert list(operation["responses"]["200"]["content"]) == ["application/json"]
 
 

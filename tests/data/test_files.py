@@ -1,8 +1,8 @@
 """Uploaded files, as spreadsheets, R and data tools write them."""
 
-import gzip
 import io
 import random
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -11,67 +11,14 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import xlsxwriter
 
-from steadfit.data.readers.files import read_file
-from steadfit.data.table import Text, Unusable
 from steadfit.errors import Refusal
 from steadfit.limits import Limits
+from tests.files import FORMATS, read, refusal, table_of, written
 
 CLEAN = {"y": [1.5, 2.25, None], "n": [3, 4, 5], "zone": ["Île", "NA", "Süd"]}
 PLAIN = "y,n,zone\n1.5,3,Île\n2.25,4,NA\nNA,5,Süd\n"
 FRENCH = "y;n;zone\n1,5;3;Île\n2,25;4;NA\n;5;Süd\n"
-
-
-def read(data, labels=(), **limits):
-    """Each column as a list, or as the reason why it cannot be used."""
-    table = read_file("data", data.encode() if isinstance(data, str) else data, labels, Limits(**limits))
-    return {name: cells(column) for name, column in table.columns.items()}
-
-
-def cells(column):
-    if isinstance(column, Unusable):
-        return column.reason
-    if isinstance(column, Text):
-        return column.values.to_list()
-    return [None if value != value else value for value in column.values.tolist()]
-
-
-def refusal(data, **limits):
-    with pytest.raises(Refusal) as caught:
-        read(data, **limits)
-    return caught.value
-
-
-def written(write, **options):
-    file = io.BytesIO()
-    write(file, **options)
-    return file.getvalue()
-
-
-def workbook(rows, far_cell=None):
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}) as book:
-        sheet = book.add_worksheet()
-        for at, row in enumerate(rows):
-            sheet.write_row(at, 0, row)
-            if "=1/0" in row:
-                sheet.write_formula(at, row.index("=1/0"), "=1/0", None, "#DIV/0!")
-        if far_cell:
-            sheet.write(far_cell, 1)
-    return file.getvalue()
-
-
-FORMATS = {
-    "csv": lambda frame: written(frame.write_csv),
-    "gzip": lambda frame: gzip.compress(written(frame.write_csv)),
-    "records": lambda frame: written(frame.write_json),
-    "parquet": lambda frame: written(frame.write_parquet),
-    "arrow": lambda frame: written(frame.write_ipc),
-    "arrow zstd": lambda frame: written(frame.write_ipc, compression="zstd"),
-    "stream lz4": lambda frame: written(frame.write_ipc_stream, compression="lz4"),
-    "xlsx": lambda frame: workbook([frame.columns, *frame.rows()]),
-}
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -141,27 +88,21 @@ def test_a_late_cell_is_not_retyped(late, expected):
 @pytest.mark.parametrize(
     ("separator", "usual", "odd"),
     [
-        (",", "1", "n/a"),
+        (",", "1", "-"),
+        (",", "1", "(42)"),
+        (",", "1", "11.5 p"),
         (",", "1", "Inf"),
         (",", "1", '"1,234"'),
         (",", "1", "12%"),
         ("\t", "1", "1,234"),
         (";", "1", "1.234"),
-        (";", "1,5", "1.234,5"),
         (";", "1,5", "2.5"),
-        (";", "1", "1 234"),
     ],
 )
 def test_an_odd_cell_among_numbers_is_named(separator, usual, odd):
     table = read(f"y{separator}x\n" + f"1{separator}{usual}\n" * 200 + f"1{separator}{odd}\n")
     assert f"'{odd.strip(chr(34))}' in row 200" in table["x"]
     assert table["y"] == [1] * 201
-
-
-@pytest.mark.parametrize("kind", sorted(FORMATS.keys() - {"records"}))
-def test_labels_are_text(kind):
-    frame = pl.DataFrame({"id": [7, None, 12], "x": [1, 2, 3]})
-    assert read(FORMATS[kind](frame), ["id"])["id"] == ["7", None, "12"]
 
 
 def test_a_repeated_name_spoils_only_its_columns():
@@ -177,49 +118,9 @@ def test_a_ragged_row_is_named(row):
 
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx"])
-@pytest.mark.parametrize(("label", "last", "n_rows"), [("Total", 7.5, 3), ("Total SA", 9.0, 4), ("d", 7.5, 4)])
-def test_a_last_row_is_skipped_only_if_it_is_called_a_total_and_is_one(kind, label, last, n_rows):
-    frame = pl.DataFrame({"firm": ["a", "b", "c", label], "x": [1.0, 2.5, 4.0, last]})
-    assert read(FORMATS[kind](frame))["x"] == [1.0, 2.5, 4.0, last][:n_rows]
-
-
-@pytest.mark.parametrize("kind", ["csv", "xlsx"])
 def test_accents_written_apart_are_composed(kind):
     frame = pl.DataFrame({"re\u0301gion": ["I\u0302le", "Île"], "x": [1, 2]})
     assert read(FORMATS[kind](frame))["région"] == ["Île", "Île"]
-
-
-def test_sheet():
-    rows = [
-        ["Survey"],
-        [],
-        [None, "x", "code", "day", "big", 2020],
-        ["a", 1.23456789012e-7, "01.10", date(2024, 3, 1), True, 1],
-        [],
-        ["b", 1 / 3, "01.1", date(2024, 3, 2), False, "=1/0"],
-    ]
-    table = read(workbook(rows))
-    assert "in row 1" in table.pop("2020")
-    assert table == {
-        "x": [1.23456789012e-7, 1 / 3],
-        "code": ["01.10", "01.1"],
-        "day": ["2024-03-01", "2024-03-02"],
-        "big": [True, False],
-    }
-
-
-def test_numbers_typed_as_text_in_a_sheet():
-    table = read(workbook([["x", "y"], ["1,5", "1,234"], [2, 2]]))
-    assert table["x"] == [1.5, 2]
-    assert "decimals or thousands" in table["y"]
-
-
-def test_an_absent_column_names_its_likeness_and_the_sheet():
-    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-        book.add_worksheet("Notes").write("A1", "RENT")
-        book.add_worksheet("Flats").write_column("A1", ["rent", 900])
-    with pytest.raises(Refusal, match=r"Did you mean .*RENT.* Only the sheet .*Notes"):
-        read_file("data", file.getvalue(), (), Limits()).column("rent")
 
 
 def write_stream(table, file):
@@ -234,7 +135,7 @@ def test_typed_columns(write):
         "long": ([2**53 + 1, 1], [2**53 + 1, 1]),
         "money": ([Decimal("1.10"), None], [1.1, None]),
         "day": ([date(2024, 3, 1), None], ["2024-03-01", None]),
-        "time": ([datetime(2024, 3, 1), datetime(2024, 3, 1, 8)], ["2024-03-01", "2024-03-01 08:00:00"]),
+        "time": ([datetime(2024, 3, 1), datetime(2024, 3, 1, 8)], ["2024-03-01", "2024-03-01T08:00:00"]),
         "level": (pa.array(["b", None]).dictionary_encode(), ["b", None]),
         "flag": ([True, None], [1, None]),
         "nothing": ([None, None], [None, None]),
@@ -250,26 +151,22 @@ def test_typed_columns(write):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_cell_limit(kind):
     data = FORMATS[kind](pl.DataFrame({"x": range(50), "y": range(50)}))
-    assert len(read(data, max_table_cells=100)["x"]) == 50
-    fault = refusal(data, max_table_cells=99)
+    assert len(read(data, limits=Limits(max_table_cells=100))["x"]) == 50
+    fault = refusal(data, limits=Limits(max_table_cells=99))
     assert (fault.status, fault.code) == (413, "table_too_large")
 
 
 @pytest.mark.parametrize("kind", ["gzip", "parquet", "arrow zstd", "stream lz4", "xlsx"])
 def test_unpacked_size_limit(kind):
     data = FORMATS[kind](pl.DataFrame({"x": [f"{at}" + "a" * 2000 for at in range(100)]}))
-    fault = refusal(data, max_body_bytes=100_000)
+    fault = refusal(data, limits=Limits(max_body_bytes=100_000))
     assert len(data) < 100_000
     assert (fault.status, fault.code) == (413, "body_too_large")
 
 
-@pytest.mark.parametrize("far_cell", ["XFD1048576", "CV1000000"])
-def test_one_far_cell_is_refused(far_cell):
-    fault = refusal(workbook([["x"], [1]], far_cell))
-    assert (fault.status, fault.code) == (413, "table_too_sparse")
-
-
-@pytest.mark.parametrize("kind", sorted(FORMATS.keys() - {"csv"}))
+@pytest.mark.parametrize(
+    "kind", ["gzip", "records", "parquet", "arrow", "arrow zstd", "stream lz4", "xlsx", "spss", "stata"]
+)
 def test_damaged_files_are_refused(kind):
     data = FORMATS[kind](pl.DataFrame(CLEAN))
     assert refusal(data[: len(data) // 2]).status == 400
@@ -283,3 +180,86 @@ def test_damaged_files_are_refused(kind):
             statuses.add(fault.status)
     assert 400 in statuses
     assert statuses <= {400, 413, 422}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('"x","y"\n"24\\" screen",1\n"b",2\n"27\\" screen",3\n', ['24" screen', "b", '27" screen']),
+        ('"x" "y"\n"1" "24\\"" 1\n"2" "b" 2\n', ['24"', "b"]),
+        ('x,y\n"24"" screen",1\n"C:\\",2\n', ['24" screen', "C:\\"]),
+        ('"x","y"\n"a",1\nNA,2\n"NA",3\n', ["a", None, "NA"]),
+        ("x,y\n" + "a" * 200_000 + ",1\n", ["a" * 200_000]),
+    ],
+    ids=["R", "R with spaces", "doubled", "bare NA", "long"],
+)
+def test_quoted_cells(text, expected):
+    assert read(text)["x"] == expected
+
+
+@pytest.mark.parametrize("n_dittos", [1, 2, 3])
+def test_ditto_marks_swallow_no_rows(n_dittos):
+    text = "g\ty\na\t1\n" + '"\t2\n' * n_dittos + "b\t3\n"
+    assert "Line 3 " in refusal(text).detail
+    assert "`read.data.quotes`" in refusal(text).detail
+    assert read(text, quotes="none")["g"] == ["a", *['"'] * n_dittos, "b"]
+
+
+def test_a_header_that_looks_compressed():
+    assert read("x^2,y\n1,2\n") == {"x^2": [1], "y": [2]}
+
+
+def test_a_name_in_another_case_is_that_column_unless_two_are():
+    table = table_of("Rent,AREA,area\n1,2,3\n")
+    assert [table.numbers(name)[0] for name in ("rent", "AREA", "area")] == [1, 2, 3]
+    with pytest.raises(Refusal, match="no column 'Area'"):
+        table.column("Area")
+
+
+def test_options_replace_each_guess():
+    text = "1|2\nmiasto|y\nŁódź|1.234\nKraków|-\nRazem|1.234\n".encode("cp1250")
+    options = {"encoding": "cp1250", "header_row": 2, "last_row": 4, "separator": "|", "decimal": ",", "missing": ["-"]}
+    assert read(text, **options) == {"miasto": ["Łódź", "Kraków"], "y": [1234, None]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "option"), [("csv", {"sheet": "a"}), ("parquet", {"header_row": 2}), ("csv", {"encoding": "rot13"})]
+)
+def test_an_option_that_cannot_apply_is_refused(kind, option):
+    assert next(iter(option)) in refusal(FORMATS[kind](pl.DataFrame(CLEAN)), **option).detail
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_delta_encoded_text(encoding):
+    options = {"use_dictionary": False, "column_encoding": {"zone": encoding}}
+    assert read(written(lambda file: pq.write_table(pa.table(CLEAN), file, **options))) == CLEAN
+
+
+def test_a_failed_checksum_names_its_column():
+    options = {"write_page_checksum": True, "compression": "none", "write_statistics": False}
+    data = written(lambda file: pq.write_table(pa.table(CLEAN), file, **options))
+    damaged = data.replace(np.float64(2.25).tobytes(), np.float64(9.25).tobytes())
+    assert "'y' fail their checksum" in refusal(damaged).detail
+
+
+@pytest.mark.parametrize(
+    "text", ['{"x": [1, 2], "y": [3, 4], "x": [5, 6]}', '[{"x": 1, "y": 3, "x": 5}, {"x": 2, "y": 4, "x": 6}]']
+)
+def test_a_key_given_twice_spoils_its_column(text):
+    table = read(text)
+    assert "2 columns have that name" in table["x"]
+    assert table["y"] == [3, 4]
+
+
+def test_nan_from_python_gets_a_hint():
+    assert "Send null" in refusal('{"x": [1, NaN]}').detail
+
+
+def test_other_layouts_of_pandas_get_a_hint():
+    assert 'orient="records"' in refusal('{"columns": ["x"], "index": [0], "data": [[1]]}').detail
+
+
+def test_another_kind_of_zip_is_not_called_damaged():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("table.csv", PLAIN)
+    assert "Unpack it" in refusal(file.getvalue()).detail

@@ -1,7 +1,7 @@
 """The columns of a table, as they were read."""
 
 from steadfit.analyses.result import Result
-from steadfit.data.table import Table, Text, Unusable, missing
+from steadfit.data.table import Numbers, Table, Text, Unusable, missing
 from steadfit.limits import Limits
 from steadfit_schemas.columns import ColumnKind, ColumnsRequest, ColumnsResponse, ColumnSummary
 
@@ -10,13 +10,17 @@ def analyse(request: ColumnsRequest, limits: Limits) -> Result[ColumnsResponse, 
     """Say how each column was read."""
     table: Table = request.data
     columns = [_summary(table, name) for name in table.columns]
-    return Result(ColumnsResponse(warnings=[], n_rows=table.n_rows, columns=columns), None)
+    sheet, sheets = table.source.sheet, list(table.source.sheets) or None
+    return Result(ColumnsResponse(warnings=[], n_rows=table.n_rows, columns=columns, sheet=sheet, sheets=sheets), None)
 
 
 def _summary(table: Table, name: str) -> ColumnSummary:
     column = table.columns[name]
-    if isinstance(column, Unusable):
-        return ColumnSummary(name=name, kind="unusable", n_missing=None, reason=f"The column {column.reason}")
-    kind: ColumnKind = "text" if isinstance(column, Text) else "boolean" if column.boolean else "number"
+    if isinstance(column, Unusable) or (isinstance(column, Text) and column.fault):
+        reason = column.reason if isinstance(column, Unusable) else column.fault
+        return ColumnSummary(name=name, kind="unusable", n_missing=None, reason=f"The column {reason}")
+    kind: ColumnKind = "text"
+    if isinstance(column, Numbers) and column.order is None:
+        kind = "boolean" if column.boolean else "date" if column.date else "number"
     gaps = missing(column)
     return ColumnSummary(name=name, kind=kind, n_missing=0 if gaps is None else int(gaps.sum()), reason=None)

@@ -1,10 +1,12 @@
 """Warnings that several analyses share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from steadfit.data.coding import Coding
+from steadfit.data.levels import Level
 from steadfit.data.observations import ModelFrame
-from steadfit.errors import quote_some
+from steadfit.data.table import Table, Text
+from steadfit.errors import quote, quote_some
 from steadfit.models.fitted import Fitted
 from steadfit.stats.glm.families import BINOMIAL
 from steadfit.stats.glm.fit import Fit
@@ -34,13 +36,38 @@ def linear_notices(model: Fitted) -> Iterator[Notice]:
 
 
 def row_notices(data: ModelFrame) -> Iterator[Notice]:
-    """Warn of rows that were left out, for a missing value or a weight of zero."""
+    """Warn of doubtful levels, and of rows that were left out for a missing value or a weight of zero."""
+    yield from level_notices(data.coding, data.table)
     if data.n_dropped:
         message = f"{count(data.n_dropped, 'row')} with a missing value in a column in use dropped from the fit."
         yield Notice(code="rows_dropped", message=message)
     if data.n_unweighted:
         message = f"{count(data.n_unweighted, 'row')} of weight zero left out of the fit and its degrees of freedom."
         yield Notice(code="zero_weights", message=message)
+
+
+def level_notices(coding: Coding, table: Table, domains: Sequence[Level] = ()) -> Iterator[Notice]:
+    """Warn of labels that may be one level spelt in two ways, or a missing value."""
+    for name, levels in [*((quote(label), levels) for label, levels in coding.levels.items()), ("`domain`", domains)]:
+        first: dict[str, Level] = {}
+        pairs = [
+            (first[key], level)
+            for level in levels
+            if first.setdefault(key := str(level).strip().casefold(), level) != level
+        ]
+        if pairs:
+            yield Notice(
+                code="similar_levels",
+                message=f"The levels {quote_some(pairs[0])} of {name} differ only in case or spaces, and were kept "
+                "apart. If they are one level, spell it in one way.",
+            )
+    for name, column in table.columns.items():
+        if isinstance(column, Text) and column.doubtful:
+            yield Notice(
+                code="missing_mark_as_label",
+                message=f"{table.describe(name)} has a label such as NA, which was read as a level. If it marks a "
+                f"missing value, list it in `read.{table.field}.missing`.",
+            )
 
 
 def alias_notices(coding: Coding, qr: QR) -> Iterator[Notice]:

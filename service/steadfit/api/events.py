@@ -7,6 +7,7 @@ from starlette.types import Receive, Scope, Send
 
 from steadfit.api.problems import problem_of
 from steadfit.errors import Refusal
+from steadfit.workers.interface import Outcome
 from steadfit.workers.job import Progress
 
 EVENT_STREAM = "text/event-stream"
@@ -17,7 +18,7 @@ HEADERS = [(b"content-type", EVENT_STREAM.encode()), (b"cache-control", b"no-sto
 class EventStream(Response):
     """The stream opens with its first event, so a request that is refused at once keeps its HTTP status."""
 
-    def __init__(self, job: Callable[[Progress], Awaitable[bytes]]) -> None:
+    def __init__(self, job: Callable[[Progress], Awaitable[Outcome]]) -> None:
         super().__init__()
         self._job, self._opened = job, False
 
@@ -40,4 +41,4 @@ class EventStream(Response):
             scope["log"]["code"] = refusal.code
             await event(b"error", problem_of(refusal).model_dump_json().encode())
         else:
-            await event(b"result", result)
+            await event(b"result", result.payload)

@@ -13,14 +13,14 @@ from steadfit.api.events import EVENT_STREAM, EventStream
 from steadfit.api.service import service_of
 from steadfit.errors import Refusal, quote
 from steadfit.operations import Operation
-from steadfit.reports.formats import HEADERS, Format
-from steadfit.workers.interface import Task
+from steadfit.reports.formats import FILE_TYPES, HEADERS, Format, require_file
+from steadfit.workers.interface import Outcome, Task
 from steadfit.workers.job import Progress, ignore_progress, run_job
 
 
 async def submit(request: Request, operation: Operation) -> Response:
     """Answer at once, or with a stream of progress events if the caller accepts one and the operation has them."""
-    format, headers = _format_of(request), request.headers
+    (format, table), headers = _query_of(request), request.headers
     task = Task(
         operation.id,
         service_of(request).limits,
@@ -28,13 +28,18 @@ async def submit(request: Request, operation: Operation) -> Response:
         content_type=headers.get("content-type", ""),
         content_encoding=headers.get("content-encoding", ""),
         format=format,
+        table=table,
     )
-    if operation.streams and EVENT_STREAM in headers.get("accept", ""):
+    if operation.streams and format not in FILE_TYPES and EVENT_STREAM in headers.get("accept", ""):
         return EventStream(partial(_answer, request, task))
-    return Response(await _answer(request, task), headers=HEADERS[format])
+    outcome = await _answer(request, task)
+    extra = {"steadfit-warnings": ", ".join(outcome.warnings)} if outcome.warnings else {}
+    if format in FILE_TYPES:  # the worker has accepted `table`, so it is a field's name, and not the caller's text
+        extra["content-disposition"] = f'attachment; filename="{table or operation.id}.{format}"'
+    return Response(outcome.payload, headers=HEADERS[format] | extra)
 
 
-async def _answer(request: Request, task: Task, progress: Progress = ignore_progress) -> bytes:
+async def _answer(request: Request, task: Task, progress: Progress = ignore_progress) -> Outcome:
     admission, seconds = service_of(request).admission, task.limits.timeout_seconds
     try:
         with admission.admit() as ticket:
@@ -49,19 +54,18 @@ async def _answer(request: Request, task: Task, progress: Progress = ignore_prog
         raise Refusal("disconnected", "The caller closed the connection.", 400) from None
 
 
-def _format_of(request: Request) -> Format:
+def _query_of(request: Request) -> tuple[Format, str | None]:
     if not request.scope["query_string"]:
-        return "json"
+        return "json", None
     query = request.query_params
-    if unknown := [name for name in query if name != "format"]:
-        detail = (
-            f"The query parameter {quote(unknown[0])} is unknown. Only `format` goes there; options go in the body."
-        )
+    if unknown := [name for name in query if name not in ("format", "table")]:
+        detail = f"The query parameter {quote(unknown[0])} is unknown. Only `format` and `table` go there, not options."
         raise Refusal("invalid_request", detail)
-    given = query.getlist("format") or ["json"]
+    given, table = query.getlist("format") or ["json"], ",".join(query.getlist("table")) or None
     for format in HEADERS:
         if given == [format]:
-            return format
+            require_file(format, table)
+            return format, table
     raise Refusal("invalid_request", f"`format` must be one of {', '.join(HEADERS)}, not {quote(', '.join(given))}.")
 
 

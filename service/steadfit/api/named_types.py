@@ -8,6 +8,9 @@ REFERENCE = "#/components/schemas/{model}"
 # A type is named after its first use, unless it is listed here.
 BETTER_NAMES = {
     "ColumnSummaryKind": "ColumnKind",
+    "ReadOptionsDates": "DateOrder",
+    "ReadOptionsDecimal": "DecimalMark",
+    "ReadOptionsQuotes": "QuoteStyle",
     "GlmFamily": "Family",
     "GlmLink": "Link",
     "SimulateMethods": "SimulatedMethod",

@@ -9,7 +9,7 @@ from steadfit.api.named_types import REFERENCE, name_inline_types, reference
 from steadfit.operations import OPERATIONS, Operation
 from steadfit.reports.formats import Format
 
-FILE_FORMATS = "A file: CSV, TSV, JSON, Parquet, Arrow or xlsx."
+FILE_FORMATS = "A file: CSV, TSV, JSON, Parquet, Arrow, xlsx, SPSS, Stata or SAS."
 STREAMING = (
     " With `Accept: text/event-stream`, the reply is a stream of `progress` events, each with `done` and `total`,"
     " and then one `result` or `error` event."
@@ -18,10 +18,16 @@ FORMAT_PARAMETER = {
     "name": "format",
     "in": "query",
     "description": (
-        "`text` gives a printed summary, and `html` a self-contained page with plots, in place of the JSON described"
-        ' here. Errors are always JSON. Default: "json".'
+        "In place of the JSON described here, `text` gives a printed summary, `html` a self-contained page with plots,"
+        ' and `csv`, `parquet` and `xlsx` its tables with every row and digit. Errors are always JSON. Default: "json".'
     ),
     "schema": reference("ReplyFormat"),
+}
+TABLE_PARAMETER = {
+    "name": "table",
+    "in": "query",
+    "description": "For a file: which field of the reply, or `summary`. If absent: the main one; xlsx has all.",
+    "schema": {"type": "string"},
 }
 
 
@@ -31,7 +37,7 @@ def body_of(operation: Operation) -> dict[str, Any]:
         "application/json": {"schema": reference(operation.request.__name__), "example": operation.example},
         "multipart/form-data": {"schema": reference(_form_name(operation))},
     }
-    return {"parameters": [FORMAT_PARAMETER], "requestBody": {"required": True, "content": bodies}}
+    return {"parameters": [FORMAT_PARAMETER, TABLE_PARAMETER], "requestBody": {"required": True, "content": bodies}}
 
 
 def for_client_generators(document: dict[str, Any]) -> dict[str, Any]:

@@ -132,16 +132,22 @@ def narrow_coding(coding: Coding, formula: Formula, table: Table) -> Coding:
 
 
 def is_factor(variable: Variable, table: Table) -> bool:
-    """Whether the variable is categorical: a column of text, or written C(x)."""
-    bare = variable.role == "plain" and variable.column is not None
-    return variable.role == "factor" or (bare and isinstance(column_of(variable, table), Text))
+    """Whether the variable is categorical: a column of text or of categories, or written C(x)."""
+    if variable.role != "plain" or variable.column is None:
+        return variable.role == "factor"
+    table.refuse_fault(variable.column)
+    column = table.column(variable.column)
+    return isinstance(column, Text) or column.order is not None
 
 
 def ordered_levels(variable: Variable, table: Table) -> tuple[Level, ...]:
-    """A factor's levels, sorted, with any chosen baseline first."""
+    """A factor's levels, in their stored order or else sorted, with any chosen baseline first."""
     column = column_of(variable, table)
     require_exact(column, variable.label, table)
     levels = levels_of(column)
+    if column.order:
+        places = {str(level): place for place, level in enumerate(column.order)}
+        levels = tuple(sorted(levels, key=lambda level: places.get(str(level), 0)))
     if variable.reference is None:
         return levels
     if variable.reference not in map(str, levels):

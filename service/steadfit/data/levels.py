@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadfit.data.table import Column, Table, Text
+from steadfit.data.table import Column, Numbers, Table, Text, take
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Integers
 
@@ -25,13 +25,17 @@ def require_exact(column: Column, name: str, table: Table) -> None:
 
 def levels_of(column: Column) -> tuple[Level, ...]:
     """The distinct values of a complete column: numbers by value, text by code point."""
-    if isinstance(column, Text):
+    if isinstance(column := _shown(column), Text):
         return tuple(column.values.unique().sort().to_list())
     return tuple(map(_plain, np.unique(column.values).tolist()))
 
 
 def codes_of(column: Column, levels: Sequence[Level]) -> Integers:
     """Each row's position in `levels`, or UNSEEN. The number 7 and the text "7" are the same level."""
+    if isinstance(column, Numbers) and column.date and column.written is not None:
+        # A stored model may have a date as its factor, with levels spelt as its file had them.
+        by_date, by_spelling = (codes_of(each, levels) for each in (_shown(column), Text(column.written)))
+        return np.where(by_date == UNSEEN, by_spelling, by_date)
     labels = [str(level) for level in levels]
     if isinstance(column, Text):
         codes = column.values.cast(pl.Enum(labels), strict=False).to_physical()
@@ -44,7 +48,7 @@ def codes_of(column: Column, levels: Sequence[Level]) -> Integers:
 
 def cluster_codes(table: Table, name: str) -> Integers:
     """Each row's cluster, numbered from 0 without gaps."""
-    column = table.column(name)
+    column = table.labels(name)
     require_exact(column, name, table)
     if len(levels := levels_of(column)) < 2:
         raise Refusal("single_level", f"{table.describe(name)} has one value, and `cluster` needs at least two.")
@@ -53,7 +57,7 @@ def cluster_codes(table: Table, name: str) -> Integers:
 
 def values_of(column: Column) -> list[Level]:
     """Each row's level."""
-    if isinstance(column, Text):
+    if isinstance(column := _shown(column), Text):
         return column.values.to_list()
     values: list[Any] = column.values.tolist()
     return values if column.values.dtype.kind == "i" else list(map(_plain, values))
@@ -61,7 +65,15 @@ def values_of(column: Column) -> list[Level]:
 
 def level_at(column: Column, row: int) -> Level:
     """One row's level."""
-    return str(column.values[row]) if isinstance(column, Text) else _plain(column.values[row].item())
+    return values_of(take(column, slice(row, row + 1)))[0]
+
+
+def _shown(column: Column) -> Column:
+    """Dates as their ISO text, and any other column as it is."""
+    if isinstance(column, Text) or not column.date:
+        return column
+    moments = pl.Series(np.round(column.values * 86_400_000), nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("ms"))
+    return Text(moments.dt.to_string("%Y-%m-%dT%H:%M:%S%.f").str.strip_suffix("T00:00:00"))
 
 
 def _plain(number: float) -> int | float:

@@ -20,11 +20,18 @@ class Numbers:
 
     values: NDArray[Any]
     boolean: bool = False
+    date: bool = False  # days since 1970
+    order: tuple[int | float, ...] | None = None  # if they are the levels of a factor: empty unless it is ordered
+    written: pl.Series | None = None  # the cells of a date, or of a label that the number does not spell
 
 
 @dataclass(frozen=True)
 class Text:
     values: pl.Series
+    order: tuple[str, ...] = ()  # an ordered factor's levels
+    categorical: bool = False  # its file declares it a factor, even if its levels are dates
+    fault: str = ""  # why it is no factor unless one is asked for, as with flagged numbers. It completes "Column x ..."
+    doubtful: bool = False  # it has a bare NA or the like, which was read as a label
 
 
 @dataclass(frozen=True)
@@ -38,11 +45,22 @@ Column = Numbers | Text
 
 
 @dataclass(frozen=True)
+class Source:
+    """What a reader has to say of a table, besides its cells."""
+
+    kind: str = "JSON"
+    sheets: tuple[str, ...] = ()
+    sheet: str | None = None
+    row_names: frozenset[str] = frozenset()  # columns that `.` in a formula leaves out
+    notices: tuple[tuple[str, str], ...] = ()  # the code and message of each warning
+
+
+@dataclass(frozen=True)
 class Table:
     field: str  # the request's field that held it, for messages
     columns: Mapping[str, Column | Unusable]
     positions: range | Integers  # each row's position in the input
-    origin: str = ""  # a sentence on where in its file the table lay, for when a column is not found
+    source: Source = Source()
 
     @property
     def n_rows(self) -> int:
@@ -56,17 +74,23 @@ class Table:
 
     def column(self, name: str) -> Column:
         """A column by name. One that is absent or unusable is refused."""
-        if name not in self.columns:
-            self.require([name])
-        column = self.columns[name]
+        column = self.columns[name if name in self.columns else self.require(name)]
         if isinstance(column, Unusable):
             raise Refusal("invalid_column", f"{self.describe(name)} {column.reason}")
+        return column
+
+    def labels(self, name: str) -> Column:
+        """A column as an id, a domain or the like. Labels such as 1.1 and 1.10 stay apart."""
+        column = self.column(name)
+        if isinstance(column, Numbers) and column.written is not None and not column.date:
+            return Text(column.written)
         return column
 
     def numbers(self, name: str) -> Floats:
         """A column as floats. Text is refused."""
         column = self.column(name)
         if isinstance(column, Text):
+            self.refuse_fault(name)
             example = quote_some(column.values.drop_nulls().head(1))
             raise Refusal(
                 "not_numeric",
@@ -75,16 +99,31 @@ class Table:
             )
         return column.values.astype(np.float64, copy=False)
 
-    def require(self, names: Iterable[str]) -> None:
-        """Refuse a name that no column has, and suggest the nearest."""
-        for name in names:
-            if name not in self.columns:
-                spellings = {known.casefold(): known for known in list(self.columns)[:1000]}
-                close = get_close_matches(name[:100].casefold(), spellings, n=1)
-                hint = f"Did you mean {quote(spellings[close[0]])}?" if close else f"It has {quote_some(self.columns)}."
-                hint = hint if self.columns else "It has no columns."
-                detail = f"`{self.field}` has no column {quote(name)}. {hint} {self.origin}"
-                raise Refusal("unknown_column", detail.rstrip())
+    def find(self, name: str | None) -> str | None:
+        """The column of this name, or else the only one that differs from it in letter case alone."""
+        if name is None or name in self.columns:
+            return name
+        alike = [known for known in self.columns if known.casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else None
+
+    def require(self, name: str) -> str:
+        """The same, or a refusal that suggests the nearest name."""
+        if (found := self.find(name)) is not None:
+            return found
+        spellings = {known.casefold(): known for known in list(self.columns)[:1000]}
+        close = get_close_matches(name[:100].casefold(), spellings, n=1)
+        hint = f"Did you mean {quote(spellings[close[0]])}?" if close else f"It has {quote_some(self.columns)}."
+        hint = hint if self.columns else "It has no columns."
+        if len(self.source.sheets) > 1:
+            hint += f" The sheet {quote(self.source.sheet)} was read: choose another with `read.{self.field}.sheet`."
+        elif self.source.kind in ("CSV", "xlsx") and not close:
+            hint += f" If that is not the header, give `read.{self.field}.header_row`."
+        raise Refusal("unknown_column", f"`{self.field}` has no column {quote(name)}. {hint}")
+
+    def refuse_fault(self, name: str) -> None:
+        """Refuse text that was meant as numbers or dates."""
+        if isinstance(column := self.column(name), Text) and column.fault:
+            raise Refusal("invalid_column", f"{self.describe(name)} {column.fault}")
 
     def select(self, names: Iterable[str]) -> "Table":
         """Only these columns."""
@@ -129,8 +168,8 @@ class Table:
 def take(column: Column, rows: slice | Integers) -> Column:
     """A column's values at these rows."""
     if isinstance(column, Text):
-        return Text(column.values[rows])
-    return Numbers(column.values[rows], column.boolean)
+        return replace(column, values=column.values[rows])
+    return replace(column, values=column.values[rows], written=None if column.written is None else column.written[rows])
 
 
 def missing(column: Column) -> Booleans | None:

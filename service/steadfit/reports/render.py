@@ -5,7 +5,7 @@ from typing import Any
 
 from steadfit.analyses.result import Result
 from steadfit.operations import operation_of
-from steadfit.reports.formats import Format
+from steadfit.reports.formats import FILE_TYPES, Format
 from steadfit.reports.sections import Report, ReportTable
 from steadfit.reports.text import as_text
 from steadfit.wire.encoding import encode_json
@@ -13,11 +13,15 @@ from steadfit_schemas.base import Request
 from steadfit_schemas.common import ModelResponse
 
 
-def render(request: Request, format: Format, result: Result[Any, Any]) -> bytes:
-    """The response as JSON, or its report. A report reads the request's options, and none of its tables."""
+def render(request: Request, format: Format, table: str | None, result: Result[Any, Any]) -> bytes:
+    """The response as JSON, one `table` or all as a file, or its report. The request's tables are not read."""
     response = result.response
     if format == "json":
         return encode_json(response)
+    if format in FILE_TYPES:
+        from steadfit.wire.files import as_file  # on first use, so that a worker is ready no later for it
+
+        return as_file(response, format, table, operation_of(request).tables)
     route = import_module(f"steadfit.reports.routes.{operation_of(request).report}")
     sections = [
         part for part in route.sections(request, response, result.fit) if not isinstance(part, ReportTable) or part.rows

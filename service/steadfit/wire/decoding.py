@@ -8,13 +8,16 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails, to_json
 
 from steadfit.data.readers.json_tables import read_document, read_table
+from steadfit.data.readers.options import Reading
+from steadfit.data.readers.settle import settled
 from steadfit.data.readers.sizes import GZIP_SIGNATURE, gunzip
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote
 from steadfit.limits import Limits
-from steadfit.wire.forms import read_form
+from steadfit.wire.forms import NO_OPTIONS, read_form
 from steadfit.wire.multipart import split_parts
 from steadfit_schemas.base import Request
+from steadfit_schemas.reading import WithTables
 from steadfit_schemas.tables import Decoded
 
 FAULTS_SHOWN = 3
@@ -47,7 +50,7 @@ def read_fields(
     )
 
 
-def validate(schema: type[Request], fields: dict[str, Any]) -> Request:
+def validate(schema: type[WithTables], fields: dict[str, Any]) -> WithTables:
     """The request, or a refusal that names its first few faults."""
     try:
         return schema.model_validate(fields)
@@ -58,11 +61,14 @@ def validate(schema: type[Request], fields: dict[str, Any]) -> Request:
         raise Refusal("invalid_request", detail) from None
 
 
-def with_decoded_tables(request: Request, limits: Limits) -> Request:
-    """A request that was built in Python, with its tables read exactly as their JSON would be."""
-    plain = [name for name in request.given(*request.table_fields()) if not isinstance(getattr(request, name), Table)]
-    tables = {name: read_table(name, to_json(getattr(request, name), inf_nan_mode="null"), limits) for name in plain}
-    return request.model_copy(update=tables) if tables else request
+def settled_tables(request: WithTables, limits: Limits) -> dict[str, Table]:
+    """The request's tables under its `read` options. Those built in Python are read exactly as their JSON would be."""
+    tables = {}
+    for name in request.given(*request.table_fields()):
+        if not isinstance(table := getattr(request, name), Table):
+            table = read_table(name, to_json(table, inf_nan_mode="null"), limits)
+        tables[name] = settled(table, Reading(name, limits, **vars((request.read or {}).get(name, NO_OPTIONS))))
+    return tables
 
 
 def _unpack(body: memoryview, content_encoding: str, limits: Limits) -> memoryview:

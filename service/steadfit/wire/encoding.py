@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from steadfit_schemas.base import Reply
 
-
-def encode_json(reply: Reply) -> bytes:
+def encode_json(reply: object) -> bytes:
     """JSON whose floats round-trip, with null for NaN and infinity."""
     return orjson.dumps(reply, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
 

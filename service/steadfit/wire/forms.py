@@ -11,14 +11,18 @@ from pydantic import TypeAdapter, ValidationError
 
 from steadfit.data.readers.files import read_file
 from steadfit.data.readers.json_tables import read_value
+from steadfit.data.readers.options import Reading
 from steadfit.data.readers.text import as_utf8
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote
 from steadfit.limits import Limits
 from steadfit.wire.multipart import Part
 from steadfit_schemas.base import Request, Role
+from steadfit_schemas.reading import ReadByTable, ReadOptions
 
 PARSERS: dict[Any, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (bool, int, float)}
+READ: TypeAdapter[dict[str, ReadOptions]] = TypeAdapter(ReadByTable)
+NO_OPTIONS = ReadOptions()
 FILE_NAME = re.compile(rb"[^\r\n{\[]{1,4096}")
 
 
@@ -36,15 +40,23 @@ def read_form(schema: type[Request], parts: list[Part], limits: Limits, given: d
         for name, group in grouped.items()
         if name not in tables
     }
-    labels = [fields[name] for name in schema.role_fields(Role.LABEL) if name in fields]
-    return fields | {name: _table(_only(group), labels, limits) for name, group in grouped.items() if name in tables}
+    labels = {str(fields[name]).casefold() for name in schema.role_fields(Role.LABEL) if name in fields}
+    try:
+        options = READ.validate_python(fields.get("read") or {})
+    except ValidationError:  # the request's own validation will name the fault, and needs no cells for that
+        return fields | {name: {} for name in grouped if name in tables}
+    return fields | {
+        name: _table(_only(group), Reading(name, limits, labels, **vars(options.get(name, NO_OPTIONS))))
+        for name, group in grouped.items()
+        if name in tables
+    }
 
 
-def _table(part: Part, labels: list[str], limits: Limits) -> Table:
+def _table(part: Part, reading: Reading) -> Table:
     if not part.content:
         raise Refusal("invalid_table", f"The file sent as `{part.name}` is empty. Send one with a header and rows.")
     _refuse_file_name(part)
-    return read_file(part.name, part.content, labels, limits)
+    return read_file(part.content, reading)
 
 
 def _refuse_file_name(part: Part) -> None:

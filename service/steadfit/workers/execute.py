@@ -3,7 +3,7 @@
 import io
 import logging
 import pickle
-from functools import partial
+from typing import Any
 
 import numpy as np
 import orjson
@@ -16,6 +16,7 @@ from steadfit.reports.render import render
 from steadfit.run import begin
 from steadfit.wire.decoding import read_fields, validate
 from steadfit.workers.interface import Outcome, Task
+from steadfit_schemas.base import Request
 
 logger = logging.getLogger(__name__)
 
@@ -49,8 +50,8 @@ def _run_step(task: Task, payload: memoryview) -> Outcome:
     if task.step == "chunk":
         return Outcome(pickle.dumps(pickle.loads(payload)(task.chunk)))
     pickles = io.BytesIO(payload)
-    n_chunks, combine, encode = pickle.load(pickles)
-    return Outcome(encode(combine([pickle.load(pickles) for _ in range(n_chunks)])))
+    n_chunks, combine, options = pickle.load(pickles)
+    return _reply(task, options, combine([pickle.load(pickles) for _ in range(n_chunks)]))
 
 
 def _start(task: Task, body: memoryview) -> Outcome:
@@ -61,8 +62,13 @@ def _start(task: Task, body: memoryview) -> Outcome:
     if isinstance(begun, Plan):
         options = request.model_copy(update=dict.fromkeys(schema.table_fields()))
         work = pickle.dumps(begun.run_chunk, pickle.HIGHEST_PROTOCOL)
-        finish = pickle.dumps((begun.n_chunks, begun.combine, partial(render, options, task.format)))
+        finish = pickle.dumps((begun.n_chunks, begun.combine, options))
         return Outcome(work + finish, n_chunks=begun.n_chunks, work_bytes=len(work))
-    if task.format == "json":
+    if task.format not in ("text", "html"):
         begun = Result(begun.response, None)  # encoding a large reply needs the room that the fit holds
-    return Outcome(render(request, task.format, begun))
+    return _reply(task, request, begun)
+
+
+def _reply(task: Task, request: Request, result: Result[Any, Any]) -> Outcome:
+    codes = tuple(dict.fromkeys(notice.code for notice in result.response.warnings))
+    return Outcome(render(request, task.format, task.table, result), warnings=codes)

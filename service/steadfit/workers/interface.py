@@ -23,6 +23,7 @@ class Task:
     content_type: str = ""
     content_encoding: str = ""
     format: Format = "json"
+    table: str | None = None
     step: Literal["start", "chunk", "finish"] = "start"
     chunk: int = 0
 
@@ -32,6 +33,7 @@ class Outcome:
     payload: bytes = b""  # the response, unless this is a plan or a chunk's result
     n_chunks: int = 0  # positive for a plan
     work_bytes: int = 0  # the length of its first part
+    warnings: tuple[str, ...] = ()  # the response's codes
     refusal: Refusal | None = None
 
 

@@ -15,12 +15,12 @@ async def ignore_progress(done: int, total: int) -> None:
     """For a caller who does not follow the progress."""
 
 
-async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Progress = ignore_progress) -> bytes:
+async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Progress = ignore_progress) -> Outcome:
     """The response to a body, which is emptied once a worker has read it."""
     first = _accepted(await workers.run(task, body))
     body.clear()
     if not first.n_chunks:
-        return first.payload
+        return first
     work, finish = first.payload[: first.work_bytes], first.payload[first.work_bytes :]
     results: dict[int, bytes] = {}
     waiting = iter(range(first.n_chunks))
@@ -40,7 +40,7 @@ async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Pro
     except* Refusal as refusals:
         raise refusals.exceptions[0] from None
     in_order = [results[index] for index in range(first.n_chunks)]
-    return _accepted(await workers.run(replace(task, step="finish"), [finish, *in_order])).payload
+    return _accepted(await workers.run(replace(task, step="finish"), [finish, *in_order]))
 
 
 def _accepted(outcome: Outcome) -> Outcome:

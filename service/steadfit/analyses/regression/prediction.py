@@ -67,7 +67,7 @@ def _new_weights(new_data: Table, name: str | None) -> Floats:
     """Each new observation's weight; NaN where it is missing or zero."""
     if name is None:
         return np.ones(new_data.n_rows)
-    if name not in new_data.columns:
+    if new_data.find(name) is None:
         raise Refusal(
             "unknown_column",
             f"The fit is weighted, so a new observation's variance depends on its weight. Add the column "

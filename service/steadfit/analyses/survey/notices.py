@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from steadfit.analyses.notices import level_notices
 from steadfit.data.population.overlap import absent_values, recurring_values
 from steadfit.data.population.sample import Sample
 from steadfit.data.population.take_all import Suspects
@@ -23,6 +24,7 @@ MISMATCH = 0.01
 def frame_notices(sample: Sample, unsampled: Unsampled, qr: QR, coefficients: Floats, total: float) -> Iterator[Notice]:
     """Warn of a frame that disagrees with the sample, of uneven sampling, and of units far out of range."""
     frame = unsampled.parts[0].table
+    yield from level_notices(sample.coding, sample.table, unsampled.domains.levels)
     if not any(part.counts.any() for part in unsampled.parts):
         return
     if frame.field == "population" and not unsampled.identified and (name := absent_values(sample, frame)):

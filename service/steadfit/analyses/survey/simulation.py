@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from steadfit.analyses.notices import count
+from steadfit.analyses.notices import count, level_notices
 from steadfit.analyses.records import family_and_link
 from steadfit.analyses.result import Plan, Result
 from steadfit.data.levels import codes_of, levels_of, require_exact
@@ -60,7 +60,7 @@ def analyse(request: SimulateRequest, limits: Limits) -> Plan[Draws]:
         )
     replication = replicate(request.seed, request.replicates, len(model.y) + int(sizes.sum()) * model.x.n_columns)
     outline = SimulateResponse(
-        warnings=[],
+        warnings=list(level_notices(population.coding, population.table)),
         formula=population.formula.text,
         true_total=study.true_total,
         population_size=source.n_rows,
@@ -89,7 +89,7 @@ def _strata(request: SimulateRequest, source: Table) -> tuple[Integers, Integers
     else:
         name = str(request.strata)
         source.select([name]).require_complete(NO_UNIT_IS_DROPPED)
-        sizes, column = request.sample_size, source.column(name)
+        sizes, column = request.sample_size, source.labels(name)
         require_exact(column, name, source)
         if unmatched := sorted(set(map(str, levels_of(column))) ^ set(sizes)):
             detail = (
@@ -119,7 +119,10 @@ def _combine(outline: SimulateResponse, names: list[str], chunks: list[Draws]) -
         )
         for index, (name, failures) in enumerate(zip(names, draws.failures, strict=True))
     ]
-    return Result(outline.model_copy(update={"results": results, "warnings": list(_notices(outline, results))}), None)
+    return Result(
+        outline.model_copy(update={"results": results, "warnings": [*outline.warnings, *_notices(outline, results)]}),
+        None,
+    )
 
 
 def _notices(outline: SimulateResponse, results: list[MethodResult]) -> Iterator[Notice]:

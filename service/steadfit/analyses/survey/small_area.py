@@ -12,10 +12,11 @@ from steadfit.analyses.records import coefficient_records, convergence_record, f
 from steadfit.analyses.result import Plan, Result
 from steadfit.analyses.survey.area_notices import model_notices, range_notices
 from steadfit.data.design import require_design_cells
-from steadfit.data.levels import Level, level_at
+from steadfit.data.levels import Level, values_of
 from steadfit.data.population.sample import Roles, Sample, read_sample
 from steadfit.data.population.survey import survey_of
 from steadfit.data.population.unsampled import Unsampled, read_unsampled
+from steadfit.data.table import take
 from steadfit.errors import Refusal, quote
 from steadfit.limits import Limits
 from steadfit.stats.arrays import Floats, Integers
@@ -104,8 +105,9 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
         "coefficients": coefficient_records(sample.coding, area_coefficients(model, request.level)),
         "convergence": convergence_record(fit.convergence),
     }
-    ids = None if request.id is None else sample.table.column(request.id)
+    ids = None if request.id is None else sample.table.labels(request.id)
     rows = np.flatnonzero(sample.modelled)[model.order[np.column_stack([biases.low_unit, biases.high_unit]).ravel()]]
+    names = [None] * len(rows) if ids is None else values_of(take(ids, rows))
     sampled = np.bincount(population.domains.sample, minlength=len(labels))
     areas = model.predictor.areas
     return Draft(
@@ -118,8 +120,8 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
         rough_mse=prediction.rough_mse,
         biases=np.column_stack([biases.low, biases.high]),
         sources=[
-            {"row": row, "id": None if ids is None else level_at(ids, row), "domain": labels[area]}
-            for row, area in zip(rows.tolist(), population.domains.sample[rows].tolist(), strict=True)
+            {"row": row, "id": name, "domain": labels[area]}
+            for row, name, area in zip(rows.tolist(), names, population.domains.sample[rows].tolist(), strict=True)
         ],
         level=request.level,
     )

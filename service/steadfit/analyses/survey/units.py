@@ -70,7 +70,7 @@ def nonsampled_units(sample: Sample, frame: Table, unsampled: Unsampled, fit: Fi
     rows = np.flatnonzero(unsampled.parts[0].counts)
     blocks = blocks_of(sample, fit.qr, unsampled.parts)
     fitted = np.concatenate([np.zeros(0), *(predict_block(sample.model, fit.coefficients, b)[1] for _, b in blocks)])
-    names = [name for name in (sample.roles.id, sample.formula.response.column) if name in frame.columns]
+    names = [name for name in (sample.roles.id, sample.formula.response.column) if frame.find(name)]
     table = frame.select(name for name in names if name is not None).take(rows)
     return NonsampledUnits(
         row=rows,
@@ -81,7 +81,7 @@ def nonsampled_units(sample: Sample, frame: Table, unsampled: Unsampled, fit: Fi
 
 
 def _ids(table: Table, name: str | None) -> list[Level] | list[None]:
-    return values_of(table.column(name)) if name is not None and name in table.columns else [None] * table.n_rows
+    return values_of(table.labels(name)) if name is not None and name in table.columns else [None] * table.n_rows
 
 
 def _known_responses(sample: Sample, table: Table) -> Floats:

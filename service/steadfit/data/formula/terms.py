@@ -81,9 +81,13 @@ def term_label(term: Term) -> str:
 def read_formula(text: str, table: Table, reserved: Collection[str | None] = (), field: str = "formula") -> Formula:
     """The formula with `.` spelt out as the table's columns, less the response's and the `reserved` ones."""
     left, right = parse_formula(text, field)
-    taken = {*column_names(left), *reserved}
-    formula, mentioned = expand(left, right, [name for name in table.columns if name not in taken])
-    table.require(name for variable in mentioned for name in column_names(variable.expression))
+    taken = {table.find(name) for name in (*column_names(left), *reserved)} | table.source.row_names
+    # `.` spells a column as the rest of the formula does, so that `. - x` removes the column X.
+    spellings = {table.find(name): name for name in column_names(right)} if "." in text else {}
+    formula, mentioned = expand(left, right, [spellings.get(name, name) for name in table.columns if name not in taken])
+    for variable in mentioned:
+        for name in column_names(variable.expression):
+            table.require(name)
     return formula
 
 

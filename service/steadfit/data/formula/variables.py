@@ -38,7 +38,7 @@ class Variable:
 
     label: str
     expression: Node = field(compare=False)
-    role: Literal["plain", "factor", "poly", "offset"] = field(compare=False, default="plain")
+    role: Literal["plain", "factor", "poly", "offset", "label"] = field(compare=False, default="plain")
     reference: str | None = field(compare=False, default=None)  # the baseline that a factor asks for
     degree: int = field(compare=False, default=1)
 
@@ -77,7 +77,9 @@ def variable_of(node: Node) -> Variable:
 
 def column_of(variable: Variable, table: Table) -> Column:
     """The variable's values, which are text only if it is a bare column of text."""
-    return table.column(variable.column) if variable.column is not None else Numbers(numbers_of(variable, table))
+    if variable.column is None:
+        return Numbers(numbers_of(variable, table))
+    return table.labels(variable.column) if variable.role == "label" else table.column(variable.column)
 
 
 def numbers_of(variable: Variable, table: Table) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from steadfit.data.levels import require_exact
+from steadfit.data.levels import require_exact, values_of
 from steadfit.data.table import Table, Text
 from steadfit.errors import quote
 from steadfit.stats.arrays import Booleans
@@ -44,9 +44,11 @@ def sampled_rows(sample: Table, frame: Table, name: str) -> Booleans:
 
 
 def _ids(table: Table, name: str) -> pl.Series:
-    column = table.column(name)
+    column = table.labels(name)
     if isinstance(column, Text):
         return column.values
+    if column.date:
+        return pl.Series(values_of(column), dtype=pl.String)
     values = column.values
     if values.dtype.kind == "f":
         require_exact(column, name, table)

@@ -102,7 +102,7 @@ def _extremes_recur(sample: Table, frame: Table, name: str) -> bool:
 
 def _shared_columns(sample: Table, frame: Table) -> list[str]:
     def usable(table: Table, name: str) -> bool:
-        column = table.columns.get(name)
+        column = table.columns.get(table.find(name) or name)
         return column is not None and not isinstance(column, Unusable) and missing(column) is None
 
     return [name for name in sample.columns if usable(sample, name) and usable(frame, name)]

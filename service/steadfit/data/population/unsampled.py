@@ -64,7 +64,7 @@ def read_unsampled(sample: Sample, source: Table) -> Unsampled:
     if source.field == "population_totals":
         totals.summed_columns(sample)
     # Counted cells have no ids to match; the sample's then serve as labels only.
-    has_ids = source.field != "population_totals" and (roles.count is None or roles.id in source.columns)
+    has_ids = source.field != "population_totals" and (roles.count is None or source.find(roles.id) is not None)
     frame = _frame(sample, source, roles.id if has_ids else None)
     counts = None if roles.count is None else _counts(frame, roles.count)
     units = np.ones(frame.n_rows, dtype=np.int8) if counts is None else counts
@@ -161,7 +161,7 @@ def _subtract_sample(sample: Sample, whole: Unsampled, counts: Floats | None) ->
 
 
 def _key(column: str) -> Variable:
-    return Variable(column, Name(column))
+    return Variable(column, Name(column), "label")
 
 
 def _cells(sample: Sample, frame: Table, counts: Floats | None, domains: Grouping) -> Cells:

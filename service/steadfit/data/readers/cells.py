@@ -1,37 +1,63 @@
 """Decides what a column of written cells holds: numbers, booleans or text. Where that is unclear, it says why."""
 
-import math
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from steadfit.data.levels import MAX_EXACT_INTEGER
+from steadfit.data.readers.options import Reading
 from steadfit.data.table import Column, Numbers, Text, Unusable
 from steadfit.errors import quote
 
-MISSING = ["NA", "NaN", "nan"]
+# Among numbers or dates. A dash is not one of them, since it often means zero.
+MISSING = ["NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null", ".", "..", "...", "\u2026", ":"]
+# Among labels these may be labels, as NA is Namibia's code.
+DOUBTFUL_LABELS = ["NA", "N/A", "n/a", "#N/A", "NULL"]
 # Excel writes booleans in the user's language.
 BOOLEANS = {"true": True, "false": False, "vrai": True, "faux": False, "wahr": True, "falsch": False}
-MINUS_SIGN = "\u2212"
+# The typeset minus, and the wide forms of East Asian text.
+OTHER_GLYPHS = {"\u2212": "-"} | {chr(ord(glyph) + 0xFEE0): glyph for glyph in "0123456789.,-+"}
 CODE = r"^0[0-9][0-9.,]*$"
 NUMBER = {mark: rf"^[-+]?([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)([eE][-+]?[0-9]+)?$" for mark in ".,"}
 WHOLE_OR_GROUPED = r"^[-+]?([0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})$"
-FORMATTED_NUMBER = (
-    r"^[-+(]?[$€£]?\s?[-+]?([0-9]{1,3}([.,'\u2019\s][0-9]{2,3})*[.,'\u2019\s][0-9]{3}|[0-9]*[.,]?[0-9]+)"
-    r"([.,][0-9]+)?([eE][-+]?[0-9]+)?\s?[%$€£]?[-)]?$"
+# By decimal mark, what may part the thousands; then the number, with India's groups of two as well.
+GROUP_MARK = {".": r"[,'\u2019\s]", ",": r"[.'\u2019\s]"}
+GROUPED = {
+    ".": rf"^[-+]?[1-9][0-9]{{0,2}}(({GROUP_MARK['.']}[0-9]{{3}})+|(,[0-9]{{2}})+,[0-9]{{3}})(\.[0-9]+)?$",
+    ",": rf"^[-+]?[1-9][0-9]{{0,2}}({GROUP_MARK[',']}[0-9]{{3}})+(,[0-9]+)?$",
+}
+BRACKETED, TRAILING_MINUS = r"^\(([^-+]*)\)$", r"^([^-+]+)-$"
+CURRENCY = r"\s?(\p{Sc})\s?"
+LIKE_A_NUMBER = (
+    r"^[-+(\u2212<>]?\p{Sc}?\s?[-+]?[.,]?[0-9]([0-9.,'\u2019\s]*[0-9])?([eE][-+]?[0-9]+)?\s?[%\p{Sc}]?[-)]?$"
 )
-NUMBER_OR_BOOLEAN = rf"(?i){FORMATTED_NUMBER}|^[-+{MINUS_SIGN}]?[0-9.,]+$|^{MINUS_SIGN}|^({'|'.join(BOOLEANS)})$"
+FLAGGED = r"^[-+]?[0-9][0-9.,\s]*(\s\p{L}{1,3}|[.,][0-9]+\p{L}{1,2}|\s?([*\u2020\u2021]+|[(\[]\w{1,3}[)\]]))$"
+STARTS_AS_NUMBER, CELLS_EXAMINED = re.compile(r"[-+]?[0-9]"), 8
 # This many different numbers for each different word are measurements with gaps, however many the gaps.
 NUMBERS_PER_WORD = 5
-TOTAL_LABEL = re.compile(r"(grand )?(tota|sum|somm|ensemble|(ins)?gesamt)", re.IGNORECASE)
-TOTAL_ROUNDING = 1e-3
+# Up to this many values such as "5 mg", with no plain number among them, are the levels of a factor.
+MOST_FLAGGED_LEVELS = 8
 
 
-def shows_decimal_mark(cells: Iterable[str], mark: str) -> bool:
-    """Whether some cell is a number in which `mark` cannot separate thousands."""
-    return any(mark in cell and re.match(NUMBER[mark], cell) and not re.match(WHOLE_OR_GROUPED, cell) for cell in cells)
+@dataclass(frozen=True)
+class DecimalMark:
+    """A file's usual decimal mark, and whether its numbers or its sender have settled it."""
+
+    usual: str
+    settled: bool
+
+
+def decimal_mark(reading: Reading, usual: str, cells: Iterable[str]) -> DecimalMark:
+    """The mark that is given; else the only one that these cells show where it cannot part thousands."""
+    if reading.decimal is not None:
+        return DecimalMark(reading.decimal, settled=True)
+    telling = [cell for cell in cells if not cell.isdigit() and not re.match(WHOLE_OR_GROUPED, cell)]
+    forms = {mark: re.compile(f"{NUMBER[mark]}|{GROUPED[mark]}") for mark in ".,"}
+    shown = [mark for mark in ".," if any(mark in cell and forms[mark].match(cell) for cell in telling)]
+    return DecimalMark(shown[0], settled=True) if len(shown) == 1 else DecimalMark(usual, settled=False)
 
 
 def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
@@ -47,39 +73,66 @@ def filled_rows(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.filter(pl.any_horizontal(pl.all().is_not_null()))
 
 
-def without_total_row(cells: pl.DataFrame) -> pl.DataFrame:
-    """Less a last row that is labelled as a total and does hold one. In a frame it would double the population."""
-    last = cells.row(-1) if cells.height > 2 else ()
-    if not any(isinstance(cell, str) and TOTAL_LABEL.match(cell) for cell in last):
-        return cells
-    as_numbers = pl.col(pl.String).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    for column in cells.with_columns(as_numbers):
-        if column[-1] and math.isclose(column[-1], float(column[:-1].sum()), rel_tol=TOTAL_ROUNDING):
-            return cells[:-1]
-    return cells
+def column_of_cells(name: str, cells: pl.Series, mark: DecimalMark, reading: Reading) -> Column | Unusable:
+    """A column from trimmed cells. One of labels also keeps a spelling that its numbers lose, such as 1.10."""
+    cells = cells.set(cells.is_in(reading.missing), None) if reading.missing else cells
+    column = interpret(cells, mark, reading)
+    if isinstance(column, Text):
+        return replace(column, doubtful=cells.is_in(DOUBTFUL_LABELS).any())
+    if name.casefold() not in reading.labels or (isinstance(column, Numbers) and column.boolean):
+        return column
+    if isinstance(column, Unusable):
+        return Text(cells, fault=column.reason)
+    values = pl.Series(column.values, nan_to_null=True)
+    written = cells.set(values.is_null(), None)
+    # Labels that differ in writing stay apart, and those too long for a float stay exact.
+    lossless = written.n_unique() == values.n_unique() and (values.dtype.is_integer() or (values.abs() < 1e15).all())
+    return (
+        column
+        if lossless and not written.str.contains(r"[.,][0-9]*[1-9]0+$|[eE]").any()
+        else replace(column, written=written)
+    )
 
 
-def interpret(cells: pl.Series, decimal_marks: str) -> Column | Unusable:
-    """A column from trimmed cells. Of `decimal_marks`, the first is the file's own; another needs proof."""
+def interpret(cells: pl.Series, mark: DecimalMark, reading: Reading) -> Column | Unusable:
+    """Numbers if every cell is one or is missing, booleans likewise, and otherwise text."""
     if cells.null_count() == len(cells):
         return Numbers(np.full(len(cells), np.nan))
-    if not cells.str.contains(NUMBER_OR_BOOLEAN).any() or cells.str.contains(CODE).any():
+    numeric = rf"(?i){LIKE_A_NUMBER}|{FLAGGED}|^({'|'.join(BOOLEANS)}|[\uff0b-\uff19]+)$"
+    distinct = cells.unique()
+    if not distinct.str.contains(numeric).any() or distinct.str.contains(CODE).any():
         return Text(cells)
-    values = cells.set(cells.is_in(MISSING), None).str.replace(MINUS_SIGN, "-", literal=True)
-    for mark in decimal_marks:
-        if values.str.contains(NUMBER[mark]).all():
-            if mark != decimal_marks[0] and values.str.contains(WHOLE_OR_GROUPED).all():
-                return _faulty(
-                    values,
-                    values.str.contains(mark, literal=True),
-                    f"where '{mark}' may mark decimals or thousands. "
-                    f"Write decimals with '{decimal_marks[0]}', and no thousands separator.",
-                )
-            return _numbers(values.str.replace(",", ".", literal=True))
+    values = cells.set(cells.is_in(MISSING), None).str.replace_many(OTHER_GLYPHS)
+    if values.str.contains(NUMBER[mark.usual]).all():
+        return _numbers(values, mark.usual)
     truths = values.str.to_lowercase().replace_strict(BOOLEANS, default=None, return_dtype=pl.Boolean)
     if truths.null_count() == values.null_count():
         return booleans(truths)
-    return _why_not_numbers(values, decimal_marks) or Text(cells)
+    amounts = _plain_amounts(values, reading)
+    readable = {each: amounts.str.contains(f"{NUMBER[each]}|{GROUPED[each]}") for each in reading.decimal or ".,"}
+    marks = [each for each, fits in readable.items() if fits.all()]
+    if len(marks) == 1:
+        return _numbers(amounts, marks[0])
+    other = ".,".replace(mark.usual, "")
+    if marks and (mark.settled or not amounts.str.contains(other, literal=True).any()):
+        return _numbers(amounts, mark.usual)
+    if marks:
+        complaint = (
+            f"where '{other}' may mark decimals or thousands. Give the decimal mark as {reading.option('decimal')}."
+        )
+        return Text(cells, fault=describe_cells(values, values.str.contains(other, literal=True), complaint))
+    return Text(cells, fault=_why_not_numbers(values, max(readable.values(), key=pl.Series.sum), reading))
+
+
+def with_flags(column: Text, reading: Reading) -> Text:
+    """With a fault if it is numbers with flags. JSON and Parquet call those text, yet they are no more a factor."""
+    cells = column.values
+    if column.fault or column.categorical or not any(map(STARTS_AS_NUMBER.match, cells.drop_nulls()[:CELLS_EXAMINED])):
+        return column
+    if not cells.str.contains(FLAGGED).any() or cells.str.contains(CODE).any():
+        return column
+    values = cells.set(cells.is_in(MISSING), None)
+    return replace(column, fault=_why_not_numbers(values, values.str.contains(NUMBER["."]), reading))
 
 
 def booleans(truths: pl.Series) -> Numbers:
@@ -95,7 +148,24 @@ def finite(values: pl.Series) -> Numbers | Unusable:
     return Numbers(floats)
 
 
-def _numbers(values: pl.Series) -> Numbers | Unusable:
+def describe_cells(values: pl.Series, faulty: pl.Series, complaint: str) -> str:
+    """The first faulty cell and its row, to complete "Column x ..."."""
+    rows = faulty.arg_true()
+    others = f" (and {len(rows) - 1} more)" if len(rows) > 1 else ""
+    return f"has {quote(values[rows[0]])} in row {rows[0]}{others}, {complaint}"
+
+
+def _plain_amounts(values: pl.Series, reading: Reading) -> pl.Series:
+    """Without a currency's sign, and with any minus in front. Several currencies are left to be refused."""
+    money = values.str.extract(CURRENCY).drop_nulls().n_unique() == 1
+    values = (values.str.replace(CURRENCY, "") if money else values).str.replace(TRAILING_MINUS, "-$1")
+    # In accounts, brackets mean a loss; in official statistics, an unreliable figure.
+    brackets = reading.brackets or ("negative" if money else None)
+    return values.str.replace(BRACKETED, "-$1" if brackets == "negative" else "$1") if brackets else values
+
+
+def _numbers(written: pl.Series, mark: str) -> Numbers | Unusable:
+    values = written.str.replace_all(GROUP_MARK[mark], "").str.replace(",", ".", literal=True)
     floats = values.cast(pl.Float64)
     if (floats.abs() >= MAX_EXACT_INTEGER).any():
         integers = values.cast(pl.Int64, strict=False)
@@ -104,21 +174,21 @@ def _numbers(values: pl.Series) -> Numbers | Unusable:
     return finite(floats)
 
 
-def _why_not_numbers(values: pl.Series, decimal_marks: str) -> Unusable | None:
-    """The fault in a column that is meant to hold numbers; None if it holds labels."""
-    plain = max((values.str.contains(NUMBER[mark]) for mark in decimal_marks), key=pl.Series.sum)
-    numeric = plain | values.str.contains(FORMATTED_NUMBER)
+def _why_not_numbers(values: pl.Series, readable: pl.Series, reading: Reading) -> str:
+    """The fault in a column that is meant to hold numbers; nothing if it holds labels."""
+    numeric = readable | values.str.contains(LIKE_A_NUMBER)
+    if numeric.any() or values.n_unique() > MOST_FLAGGED_LEVELS:
+        numeric |= values.str.contains(FLAGGED)
     numbers, words = values.filter(numeric), values.filter(~numeric)
     if len(numbers) < len(words) and numbers.n_unique() < NUMBERS_PER_WORD * words.n_unique():
-        return None
+        return ""
     if len(words):
-        remedy = "Correct it, or mark a missing value with NA or an empty cell. If these are labels, add a letter."
-        return _faulty(values, ~numeric, f"among numbers. {remedy}")
-    remedy = f"Write decimals with '{decimal_marks[0]}', and no thousands separator, currency or percent sign."
-    return _faulty(values, ~plain, f"which is not a plain number. {remedy}")
-
-
-def _faulty(values: pl.Series, faulty: pl.Series, complaint: str) -> Unusable:
-    rows = faulty.arg_true()
-    others = f" (and {len(rows) - 1} more)" if len(rows) > 1 else ""
-    return Unusable(f"has {quote(values[rows[0]])} in row {rows[0]}{others}, {complaint}")
+        remedy = f"Correct it, or if it marks a missing value, list it in {reading.option('missing')}."
+        return describe_cells(
+            values, ~numeric, f"among numbers. {remedy} If these are labels, write C() around the name."
+        )
+    if values.filter(~readable).str.contains(BRACKETED).all():
+        complaint = f"where brackets may mean a negative number or a flag. Say which in {reading.option('brackets')}."
+        return describe_cells(values, ~readable, complaint)
+    remedy = "Put flags in a column of their own, and write one decimal mark, one currency and no percent sign."
+    return describe_cells(values, ~readable, f"which is not a plain number. {remedy}")

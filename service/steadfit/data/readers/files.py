@@ -1,16 +1,15 @@
 """A table from an uploaded file, in the format that its content shows."""
 
 import re
-from collections.abc import Collection
 
 from steadfit.data.readers.delimited import read_delimited
-from steadfit.data.readers.json_tables import read_table
+from steadfit.data.readers.json_tables import read_json_file
+from steadfit.data.readers.options import Reading
 from steadfit.data.readers.sizes import GZIP_SIGNATURE, gunzip
 from steadfit.data.readers.text import as_utf8
 from steadfit.data.readers.workbook import read_workbook
 from steadfit.data.table import Table
 from steadfit.errors import Refusal
-from steadfit.limits import Limits
 
 JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
 SIGNATURES = {
@@ -18,15 +17,20 @@ SIGNATURES = {
     "Arrow": re.compile(rb"ARROW1\0|\xff{4}"),
     "xlsx": re.compile(rb"PK\x03\x04"),
     "xls": re.compile(rb"\xd0\xcf\x11\xe0"),
+    "SPSS": re.compile(rb"\$FL[23]@\(#\)"),
+    "Stata": re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"),
+    "SAS": re.compile(rb"\0{12}\xc2\xea\x81\x60"),
+    "SAS transport": re.compile(rb"HEADER RECORD\*{7}LIB"),
 }
 
 
-def read_file(field: str, data: bytes, labels: Collection[str], limits: Limits) -> Table:
-    """The columns named in `labels` are text, unless the file is JSON."""
-    data = gunzip(f"`{field}`", data, limits) if data.startswith(GZIP_SIGNATURE) else data
+def read_file(data: bytes, reading: Reading) -> Table:
+    """The table as its format gives it, for `settled` to finish."""
+    field = reading.field
+    data = gunzip(f"`{field}`", data, reading.limits) if data.startswith(GZIP_SIGNATURE) else data
     kind = next((kind for kind, signature in SIGNATURES.items() if signature.match(data)), "CSV")
     try:
-        return _read(kind, field, data, labels, limits)
+        return _read(kind, data, reading)
     except (Refusal, MemoryError):
         raise
     except BaseException as error:
@@ -37,18 +41,20 @@ def read_file(field: str, data: bytes, labels: Collection[str], limits: Limits) 
         raise Refusal("unreadable_file", detail, 400) from None
 
 
-def _read(kind: str, field: str, data: bytes, labels: Collection[str], limits: Limits) -> Table:
+def _read(kind: str, data: bytes, reading: Reading) -> Table:
     if kind == "CSV":
-        text = as_utf8(field, data)
-        return (
-            read_table(field, text, limits) if JSON_START.match(text) else read_delimited(field, text, labels, limits)
-        )
+        text = as_utf8(reading.field, data, reading.encoding)
+        return read_json_file(text, reading) if JSON_START.match(text) else read_delimited(text, reading)
     if kind == "xlsx":
-        return read_workbook(field, data, labels, limits)
+        return read_workbook(data, reading)
     if kind == "xls":
-        detail = f"`{field}` is an xls workbook, or one with a password. Save it as xlsx, with no password."
+        detail = f"`{reading.field}` is an xls workbook, or one with a password. Save it as xlsx, with no password."
         raise Refusal("unsupported_media_type", detail, 415)
     # PyArrow costs a worker tens of megabytes, so only one that needs it loads it.
     from steadfit.data.readers.columnar import read_arrow, read_parquet
 
-    return (read_parquet if kind == "Parquet" else read_arrow)(field, data, labels, limits)
+    if kind in ("Parquet", "Arrow"):
+        return (read_parquet if kind == "Parquet" else read_arrow)(data, reading)
+    from steadfit.data.readers.statistical import read_statistical
+
+    return read_statistical(kind, data, reading)

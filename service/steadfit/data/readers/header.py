@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from statistics import median_high
 
-from steadfit.data.table import Column, Table, Unusable
+from steadfit.data.table import Column, Source, Table, Unusable
 
 ROWS_EXAMINED = 40
 FIGURE = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|NA", re.IGNORECASE)
@@ -36,14 +36,17 @@ def _has_figures(row: Row) -> bool:
     return any(map(FIGURE.fullmatch, row))
 
 
-def named_table(field: str, names: Row, n_rows: int, column_at: Callable[[int], Column | Unusable]) -> Table:
+def repeated(uses: int) -> Unusable:
+    """A column whose name others have too."""
+    return Unusable(f"is ambiguous: {uses} columns have that name. Give each its own.")
+
+
+def named_table(
+    field: str, names: Row, n_rows: int, column_at: Callable[[int], Column | Unusable], source: Source
+) -> Table:
     """The columns that have a name: the others hold row names, or notes in the margin."""
     uses = Counter(names)
     columns = {
-        name: column_at(at)
-        if uses[name] == 1
-        else Unusable(f"is ambiguous: {uses[name]} columns have that name. Give each its own.")
-        for at, name in enumerate(names)
-        if name
+        name: column_at(at) if uses[name] == 1 else repeated(uses[name]) for at, name in enumerate(names) if name
     }
-    return Table(field, columns, range(n_rows))
+    return Table(field, columns, range(n_rows), source)

@@ -1,7 +1,11 @@
 """JSON documents whose tables, by column or by record, become arrays without an object per number."""
 
+import json
+import re
+from collections import ChainMap, Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from types import NoneType
 from typing import Any
@@ -11,16 +15,24 @@ import orjson
 import polars as pl
 import simdjson
 
+from steadfit.data.readers.header import repeated
+from steadfit.data.readers.options import Reading
 from steadfit.data.readers.outline import Array, outline
 from steadfit.data.readers.sizes import FREE_CELLS, require_cells
 from steadfit.data.readers.transpose import transpose
-from steadfit.data.table import Column, Numbers, Table, Text, Unusable, assemble
+from steadfit.data.table import Column, Numbers, Source, Table, Text, Unusable, assemble
 from steadfit.errors import Refusal, quote
 from steadfit.limits import Limits
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # An absent key takes no bytes but fills a cell, so a short text could ask for a vast table.
 MAX_CELLS_PER_BYTE = 4
+JSON_LINES = re.compile(rb"\s*\{[^\n]*\}[ \r]*\n\s*\{")
+ROW_NAMES = Source(row_names=frozenset(["_row"]))  # as jsonlite writes them
+OTHER_ORIENTS = ({"columns", "index", "data"}, {"schema", "data"})  # pandas' "split" and "table"
+NAN_HINT = (
+    " JSON has no NaN or Infinity, though Python's `json.dumps` writes them. Send null, as pandas' `to_json` does."
+)
 KINDS = {
     int: "a number",
     float: "a number",
@@ -32,6 +44,14 @@ KINDS = {
 
 # A run of cells: decoded, or the count of a run of nulls, or the cells themselves if they are not of one kind.
 Run = Column | int | list[Any]
+
+
+class _Object(dict[str, Any]):
+    """A JSON object that knows which of its keys it had more than once."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.uses = Counter(key for key, _ in pairs) if len(self) < len(pairs) else Counter()
 
 
 def read_document(body: bytes | memoryview, table_fields: Collection[str], limits: Limits) -> dict[str, Any]:
@@ -53,6 +73,14 @@ def read_table(field: str, text: bytes, limits: Limits) -> Table:
         return _table(field, value, arrays, limits)
 
 
+def read_json_file(text: bytes, reading: Reading) -> Table:
+    """A file that is one table, or JSON Lines: a record on each line."""
+    if JSON_LINES.match(text):
+        text = b"[%b]" % b",".join(line for line in text.splitlines() if line.strip())
+    table = read_table(reading.field, text, reading.limits)
+    return replace(table, source=replace(table.source, kind="JSON text"))
+
+
 def read_value(field: str, text: bytes) -> Any:
     """A JSON text as plain Python values."""
     with _outlined(text, f"`{field}`") as (value, arrays):
@@ -67,11 +95,16 @@ def _outlined(body: bytes | memoryview, subject: str = "This") -> Iterator[tuple
     try:
         document = orjson.loads(skeleton)
         # A repeated key hides its earlier value, which no reader will parse, and which must be valid all the same.
-        for hidden in set(range(len(arrays))).difference(_array_numbers(document)):
-            _restore([hidden], arrays)
+        hidden = set(range(len(arrays))).difference(_array_numbers(document) if arrays else ())
+        for number in hidden:
+            _restore([number], arrays)
+        if hidden or skeleton.count(b'":') > _n_keys(document):
+            document = json.loads(skeleton, object_pairs_hook=_Object)
         yield document, arrays
     except orjson.JSONDecodeError as error:
-        raise Refusal("invalid_json", f"{subject} is not valid JSON: {_locate(text, error)}.", 400) from None
+        located = _locate(text, error)
+        hint = NAN_HINT if located.doc[located.pos :][:9].lstrip("-").startswith(("NaN", "Inf")) else ""
+        raise Refusal("invalid_json", f"{subject} is not valid JSON: {located}.{hint}", 400) from None
 
 
 def _array_numbers(value: Any) -> Iterator[int]:
@@ -80,6 +113,12 @@ def _array_numbers(value: Any) -> Iterator[int]:
     elif isinstance(value, dict):
         for item in value.values():
             yield from _array_numbers(item)
+
+
+def _n_keys(value: Any) -> int:
+    return (
+        len(value) + sum(_n_keys(item) for item in value.values() if type(item) is dict) if type(value) is dict else 0
+    )
 
 
 def _locate(text: memoryview, error: orjson.JSONDecodeError) -> orjson.JSONDecodeError:
@@ -112,18 +151,37 @@ def _texts(array: Array) -> Iterator[bytes]:
 
 def _table(field: str, value: Any, arrays: list[Array], limits: Limits) -> Table:
     if isinstance(value, list):
-        runs, n_rows = _runs_by_record(field, arrays[value[0]], limits)
-        return Table(field, {name: _join(runs.pop(name)) for name in list(runs)}, range(n_rows))
-    if not isinstance(value, dict):
+        runs, n_rows, repeats = _runs_by_record(field, arrays[value[0]], limits)
+        return Table(field, {name: _join(runs.pop(name)) for name in list(runs)} | repeats, range(n_rows), ROW_NAMES)
+    if not isinstance(value, dict) or value.keys() in OTHER_ORIENTS:
         raise Refusal(
             "invalid_table",
-            f'`{field}` must be a table: {{"x": [1, 2]}} by column, or [{{"x": 1}}, {{"x": 2}}] by record.',
+            f'`{field}` must be a table: {{"x": [1, 2]}} by column, or [{{"x": 1}}, {{"x": 2}}] by record, as from '
+            'pandas with orient="records".',
         )
+    by_key = bool(value) and all(isinstance(cells, dict) for cells in value.values())
     columns, lengths = {}, []
-    for name, column_runs in _runs_by_column(field, value, arrays, limits):
-        columns[name] = _join(column_runs)
-        lengths.append(sum(map(_length, column_runs)))
-    return assemble(field, columns, lengths)
+    for name, runs_of_column in (_runs_by_key if by_key else _runs_by_column)(field, value, arrays, limits):
+        columns[name] = _join(runs_of_column)
+        lengths.append(sum(map(_length, runs_of_column)))
+    return replace(assemble(field, columns | _repeats(value), lengths), source=ROW_NAMES)
+
+
+def _repeats(value: dict[str, Any]) -> dict[str, Unusable]:
+    return {name: repeated(uses) for name, uses in value.uses.items() if uses > 1} if isinstance(value, _Object) else {}
+
+
+def _runs_by_key(
+    field: str, table: dict[str, Any], arrays: list[Array], limits: Limits
+) -> Iterator[tuple[str, list[Run]]]:
+    """As pandas writes a table by default: each column is an object, with the rows' names as its keys."""
+    rows = dict.fromkeys(chain.from_iterable(table.values()))
+    require_cells(field, len(rows) * len(table), limits)
+    for name, cells in table.items():
+        if cells.keys() != rows.keys() or _repeats(cells):
+            detail = f"Column {quote(name)} of `{field}` must name the same rows as the other columns, once each."
+            raise Refusal("invalid_table", detail)
+        yield name, [_run([cells[row] for row in rows])]
 
 
 def _runs_by_column(
@@ -141,17 +199,23 @@ def _runs_by_column(
         yield name, runs
 
 
-def _runs_by_record(field: str, array: Array, limits: Limits) -> tuple[dict[str, list[Run]], int]:
+def _runs_by_record(field: str, array: Array, limits: Limits) -> tuple[dict[str, list[Run]], int, dict[str, Unusable]]:
     parser, n_rows = simdjson.Parser(), 0
+    repeats: dict[str, Unusable] = {}
     runs: dict[str, list[Run]] = {}
     most_cells = FREE_CELLS + MAX_CELLS_PER_BYTE * (array.cuts[-1] - array.cuts[0])
     for text in _texts(array):
         if texts := transpose(text):
             keys, *columns = texts
-            found = dict(zip(orjson.loads(keys), [_decode(parser, column) for column in columns], strict=True))
+            found: dict[str, Run] = _Object(
+                list(zip(orjson.loads(keys), [_decode(parser, c) for c in columns], strict=True))
+            )
+            repeats |= _repeats(found)
             names, count = list(found), _length(next(iter(found.values())))
         else:
             records = _records(field, text, n_rows)
+            if text.count(b'":') > sum(map(len, records)):  # more keys were written than read, or text holds the like
+                repeats |= ChainMap(*map(_repeats, json.loads(text, object_pairs_hook=_Object)))
             found, names, count = {}, list(dict.fromkeys(chain.from_iterable(records))), len(records)
         runs |= {name: [n_rows] for name in names if name not in runs}
         if len(runs) * (n_rows + count) > most_cells:
@@ -166,7 +230,7 @@ def _runs_by_record(field: str, array: Array, limits: Limits) -> tuple[dict[str,
         for name, column_runs in runs.items():
             column_runs.append(found.get(name, count))
         n_rows += count
-    return runs, n_rows
+    return runs, n_rows, repeats
 
 
 def _records(field: str, text: bytes, first_row: int) -> list[dict[str, Any]]:

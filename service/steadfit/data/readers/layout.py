@@ -5,14 +5,16 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 
-from steadfit.data.readers.cells import shows_decimal_mark
 from steadfit.data.readers.header import FIGURE, ROWS_EXAMINED, find_header
+from steadfit.data.readers.options import Reading
 from steadfit.errors import Refusal
 
 # A tie goes to the earlier one: a comma in every row may be a decimal mark.
-SEPARATORS = "\t;,"
+SEPARATORS = "\t;,|"
+csv.field_size_limit(2**31 - 1)  # the limit on a body bounds a cell
 DECLARED_SEPARATOR = re.compile(rb'"?sep=([\t -~])"?[\t;,]*\r?\n')
 R_TABLE_HEADER = re.compile(rb'"[^"\n]*"( "[^"\n]*")*\r?\n"?[^\t;,\n]* |"[^"\n]*"( "[^"\n]*")+\r?\n')
 
@@ -24,31 +26,35 @@ class Layout:
     skipped_lines: int  # up to and including the header
     start: int  # the first byte after the header
     first_rows: list[list[str]]
+    first_rows_end: int  # the first byte after them
+    titles: dict[int, list[str]]  # the rows above a header that was guessed, by line
 
 
-def find_layout(field: str, text: bytes) -> Layout:
-    """The separator and header under which most of the first rows split alike."""
-    if declared := DECLARED_SEPARATOR.match(text):
-        candidates = [_layout(text, declared[1].decode(), start=declared.end())]
-    elif R_TABLE_HEADER.match(text) and (spaced := _layout(text, " ")) and len(spaced.names) > 1:
+def find_layout(text: bytes, reading: Reading) -> Layout:
+    """The separator and header that are given, or under which most of the first rows split alike."""
+    declared = DECLARED_SEPARATOR.match(text)
+    start = line_start(text, reading.header_row) if reading.header_row else declared.end() if declared else 0
+    layout_by = partial(_layout, text, start=start, guess=reading.header_row is None)
+    if separator := reading.separator or (declared[1].decode() if declared else None):
+        candidates = [layout_by(separator)]
+    elif R_TABLE_HEADER.match(text, start) and (spaced := layout_by(" ")) and len(spaced.names) > 1:
         candidates = [spaced]
     else:
-        head = b"".join(islice(io.BytesIO(text), ROWS_EXAMINED))
-        candidates = [_layout(text, mark) for mark in SEPARATORS if mark.encode() in head]
+        head = text[start : line_start(text, ROWS_EXAMINED + 1, start)]
+        candidates = [layout_by(mark) for mark in SEPARATORS if mark.encode() in head]
         # With one column, nothing separates, and a comma can only belong to a cell.
-        candidates = [layout for layout in candidates if layout and _rows_explained(layout)] or [_layout(text, "\t")]
+        candidates = [layout for layout in candidates if layout and _rows_explained(layout)] or [layout_by("\t")]
     if best := max(filter(None, candidates), key=_rows_explained, default=None):
         return best
-    raise Refusal("invalid_table", f"`{field}` has no header in its first {ROWS_EXAMINED} lines. Name the columns.")
+    detail = f"`{reading.field}` has no header where one was sought. Give its line as {reading.option('header_row')}."
+    raise Refusal("invalid_table", detail)
 
 
-def decimal_marks(layout: Layout) -> str:
-    """The marks that numbers may have, the likelier first."""
-    if layout.separator == ",":
-        return "."
-    usual, other = ",." if layout.separator == ";" else ".,"
-    cells = list(chain.from_iterable(layout.first_rows))
-    return other + usual if shows_decimal_mark(cells, other) and not shows_decimal_mark(cells, usual) else usual + other
+def line_start(text: bytes, line: int, start: int = 0) -> int:
+    """The first byte of a line, counted from 1 at `start`; or the text's length."""
+    lines = io.BytesIO(text)
+    lines.seek(start)
+    return start + sum(map(len, islice(lines, line - 1)))
 
 
 def rows_of(lines: Iterator[bytes], separator: str) -> Iterator[list[str]]:
@@ -56,7 +62,7 @@ def rows_of(lines: Iterator[bytes], separator: str) -> Iterator[list[str]]:
     return csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
 
 
-def _layout(text: bytes, separator: str, start: int = 0) -> Layout | None:
+def _layout(text: bytes, separator: str, start: int, *, guess: bool) -> Layout | None:
     lines = io.BytesIO(text)
     lines.seek(start)
     rows, ends = [], []
@@ -70,8 +76,10 @@ def _layout(text: bytes, separator: str, start: int = 0) -> Layout | None:
     below = [row for row in rows[1:] if any(row)]
     if r_names and below and all(len(row) == len(rows[0]) + 1 for row in below) and _has_row_names(below, separator):
         rows[0].insert(0, "")
-    at = find_header(rows)
-    return Layout(separator, rows[at], text.count(b"\n", 0, ends[at]), ends[at], list(filter(any, rows[at + 1 :])))
+    at = find_header(rows) if guess else 0
+    *titles, header = (text.count(b"\n", 0, end) for end in ends[: at + 1])
+    first_rows = list(filter(any, rows[at + 1 :]))
+    return Layout(separator, rows[at], header, ends[at], first_rows, ends[-1], dict(zip(titles, rows, strict=False)))
 
 
 def _has_row_names(rows: list[list[str]], separator: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from steadfit.errors import quote_some
 from steadfit.reports.columns import counts, cut_note, each, labels
 from steadfit.reports.routes.parts import MOST_TERMS
 from steadfit.reports.sections import Fact, Facts, ReportColumn, ReportTable, Section
@@ -13,7 +14,8 @@ TITLE = "Columns of a table"
 def sections(request: ColumnsRequest, response: ColumnsResponse, fit: None) -> Iterator[Section]:
     """The report's parts, in order."""
     shown = response.columns[:MOST_TERMS]
-    yield Facts([Fact("Rows", f"{response.n_rows:,}"), Fact("Columns", f"{len(response.columns):,}")])
+    sheets = [Fact("Sheet", str(response.sheet), f"of {quote_some(response.sheets)}")] if response.sheets else []
+    yield Facts([*sheets, Fact("Rows", f"{response.n_rows:,}"), Fact("Columns", f"{len(response.columns):,}")])
     columns = [
         labels("Name", each(shown, "name")),
         labels("Kind", each(shown, "kind")),
