@@ -34,6 +34,8 @@ class ReadOptions(Request):
     """The order of dates such as 01/02/2024."""
     missing: list[Word] = Field(default_factory=list, max_length=100)
     """More marks for a missing value, in any column: ["-", "-999"]."""
+    text: Annotated[list[Word], Field(max_length=1000)] | None = None
+    """Columns to keep as they are written, such as codes that look like numbers."""
     value_labels: bool | None = None
     """False reads the codes of an SPSS or Stata file, and not their labels."""
 

@@ -137,3 +137,15 @@ def test_skipped_rows_are_a_warning_of_the_reply():
 @pytest.mark.parametrize(("read", "words"), [({"dat": {}}, "must be a table"), ({"data": {"shet": "a"}}, "shet")])
 def test_a_slip_in_read_is_named(read, words):
     assert words in upload("/columns", data=b"x\n1\n", read=read).refusal.detail
+
+
+def test_a_code_that_lost_its_zero_is_not_taken_for_another():
+    fields = {"data": b"y,g\n1,01.10\n10,10.1\n50,10.10\n52,10.10\n", "new_data": b"g\n10.10\n", "formula": "y ~ g"}
+    assert "`read.new_data.text`" in upload("/predict-interval", **fields).refusal.detail
+    as_text = reply(upload("/predict-interval", **fields, read={"new_data": {"text": ["g"]}}))
+    assert as_text["predictions"]["fitted"] == pytest.approx([51])
+
+
+def test_a_plain_number_does_not_stand_for_a_date():
+    fields = {"data": b"y,d\n1,2020-01-01\n2,2020-01-02\n4,2020-01-03\n", "new_data": b"d\n1577923200000\n"}
+    assert "fitted to dates" in upload("/predict-interval", **fields, formula="y ~ d").refusal.detail

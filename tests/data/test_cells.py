@@ -34,6 +34,7 @@ def test_numbers_as_they_are_written(cells, expected):
         (["1,234", "5"], {"decimal": ","}, [1.234, 5]),
         (["(42)", "5"], {"brackets": "negative"}, [-42, 5]),
         (["(42)", "5"], {"brackets": "flag"}, [42, 5]),
+        (["13.01.20", "14.02.20"], {"dates": "day_first"}, ["2020-01-13", "2020-02-14"]),
         (["-", "5"], {"missing": ["-"]}, [None, 5]),
         (["01/02/2024", "03/04/2024"], {"dates": "day_first"}, ["2024-02-01", "2024-04-03"]),
         (["01/02/2024", "03/04/2024"], {"dates": "month_first"}, ["2024-01-02", "2024-03-04"]),
@@ -70,6 +71,8 @@ def test_a_code_for_missing_in_any_format(kind):
         ["1/3/1970", "2/14/1970"],
         ["3.1.1970", "14.2.1970"],
         ["3 Jan 1970", "14 Feb 1970"],
+        ["03jan1970", "14FEB1970:00:00:00"],
+        ["Saturday, January 3, 1970", "Saturday, February 14, 1970"],
         ["03-Jan-70", "14-Feb-70"],
         ["January 3, 1970", "February 14, 1970"],
         ["1970-01-03T00:00:00Z", "1970-02-14T01:00:00+01:00"],
@@ -87,9 +90,25 @@ def test_a_day_that_does_not_exist_is_named():
     assert "'2023-02-29' in row 2" in column("2023-02-27", "2023-02-28", "2023-02-29")
 
 
-def test_times_are_no_factor():
-    assert "times or durations" in column("08:30", "26:15")
+@pytest.mark.parametrize("cells", [["08:30", "26:15"], ["0 days 01:00:00", "1 days 02:30:00"]])
+def test_times_are_no_factor(cells):
+    assert "times or durations" in column(*cells)
 
 
 def test_codes_are_not_dates():
-    assert column("01.11.10", "01.12.20") == ["01.11.10", "01.12.20"]
+    assert column("01.11.10", "47.19.20") == ["01.11.10", "47.19.20"]
+
+
+@pytest.mark.parametrize("cells", [["[c]"] * 5 + ["1", "2"], [f"CHF {n}.50" for n in range(12)]])
+def test_suppressed_figures_and_named_currencies_are_no_factor(cells):
+    assert f"{cells[0]!r} in row 0" in column(*cells)
+
+
+@pytest.mark.parametrize("text", ["code;x\n47.11;1.250\n47.19;980\n", 'code,x\n"1,2",1.250\n3,980\n'])
+def test_another_column_does_not_overturn_the_separators_decimal_mark(text):
+    assert "`read.data.decimal`" in read(text)["x"]
+    assert read(text, decimal=",")["x"] == [1250, 980]
+
+
+def test_a_code_for_missing_with_a_decimal_comma():
+    assert column("1,5", "-99,9", separator=";", missing=["-99,9"]) == [1.5, None]

@@ -24,7 +24,7 @@ def skipped_lines(table):
 
 
 @both_kinds
-@pytest.mark.parametrize("label", ["Total", "TOTAL:", "Grand Total", "Sum", "Insgesamt"])
+@pytest.mark.parametrize("label", ["Total", "TOTAL:", "Grand Total", "Sum", "All", "Total¹", "Insgesamt"])
 def test_a_total_is_skipped_and_reported(write, label):
     table = table_of(write([*ROWS, [label, 7.5]]))
     assert table.numbers("x").tolist() == [1, 2.5, 4]
@@ -35,13 +35,19 @@ def test_a_total_is_skipped_and_reported(write, label):
 @pytest.mark.parametrize("label", ["Sumatra", "Total SA", "Summers", "d"])
 def test_a_row_is_a_total_only_if_its_whole_label_says_so(write, label):
     table = table_of(write([*ROWS, [label, 7.5]]))
-    assert (table.n_rows, table.source.notices) == (4, ())
+    assert (table.n_rows, list(dict(table.source.notices))) == (4, ["possible_totals"])
+    assert table_of(write([*ROWS, [label, 9]])).source.notices == ()
 
 
 @both_kinds
 def test_a_total_that_sums_nothing_is_kept_and_reported(write):
     table = table_of(write([*ROWS, ["Total", 99]]))
     assert (table.n_rows, list(dict(table.source.notices))) == (4, ["possible_totals"])
+
+
+def test_commas_in_a_title_and_a_note_do_not_choose_the_separator():
+    text = "Preise, 2024;;\nLand;y;x\nA;1,5;1\nB;2,5;2\nC;3,7;4\n\nQuelle: Amt, 2024\n"
+    assert read(text)["y"] == [1.5, 2.5, 3.7]
 
 
 @both_kinds

@@ -31,3 +31,11 @@ def test_a_label_on_some_values_is_not_guessed_at(write):
 def test_values_that_spss_declares_missing():
     options = {"missing_ranges": {"age": [99]}, "variable_value_labels": {"age": {99: "refused"}}}
     assert read(statistical(pyreadstat.write_sav, FRAME, **options))["age"] == [20, 30, None, 50, 60, 70]
+
+
+@pytest.mark.parametrize(
+    ("write", "shown", "value"),
+    [(pyreadstat.write_dta, "%tdDD/NN/CCYY", 21915.0), (pyreadstat.write_sav, "MOYR8", 13797216000.0)],
+)
+def test_any_format_of_date_is_a_date(write, shown, value):
+    assert read(statistical(write, pl.DataFrame({"d": [value]}), variable_format={"d": shown}))["d"] == ["2020-01-01"]

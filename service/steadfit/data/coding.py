@@ -12,7 +12,7 @@ from steadfit.data.formula.syntax import column_names
 from steadfit.data.formula.terms import Formula, Term, term_label
 from steadfit.data.formula.variables import Variable, column_of, numbers_of
 from steadfit.data.levels import Level, levels_of, require_exact
-from steadfit.data.table import Table, Text
+from steadfit.data.table import Numbers, Table, Text
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.stats.polynomials import Polynomials, orthogonalise
 
@@ -26,6 +26,7 @@ class Coding:
     formula: Formula
     levels: Mapping[str, tuple[Level, ...]]  # by the label of each factor; the baseline comes first
     polynomials: Mapping[str, Polynomials]  # by the label of each poly()
+    dates: frozenset[str] = frozenset()  # the columns that hold dates
     # For selection: code each term so that it spans the same space whichever other terms leave.
     self_contained: bool = False
 
@@ -123,7 +124,9 @@ def learn_coding(formula: Formula, table: Table, *, self_contained: bool = False
             levels[variable.label] = ordered_levels(variable, table)
         elif variable.role == "poly":
             polynomials[variable.label] = _polynomials(variable, table)
-    return _checked(Coding(formula, levels, polynomials, self_contained), table)
+    columns = ((name, table.column(name)) for name in formula.predictor_columns)
+    dates = frozenset(name for name, column in columns if isinstance(column, Numbers) and column.date)
+    return _checked(Coding(formula, levels, polynomials, dates, self_contained), table)
 
 
 def narrow_coding(coding: Coding, formula: Formula, table: Table) -> Coding:

@@ -12,8 +12,8 @@ from scipy import sparse
 from steadfit.data.coding import Coding
 from steadfit.data.formula.terms import Formula, term_label
 from steadfit.data.formula.variables import Variable, column_of, numbers_of
-from steadfit.data.levels import UNSEEN, codes_of, level_at, require_exact
-from steadfit.data.table import Table
+from steadfit.data.levels import UNSEEN, codes_of, level_at, require_exact, require_spelling
+from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.limits import Limits
 from steadfit.stats import polynomials
@@ -41,6 +41,8 @@ def build_matrix(coding: Coding, table: Table, centre: Floats | None = None, wei
     Otherwise the centre is the mean under `weights`, so that a far row of little weight costs no digits.
     """
     n, intercept, fitting = table.n_rows, coding.formula.intercept, centre is None
+    if not fitting:
+        _require_same_dates(coding, table)
     dense_at, coded_at = _split_columns(coding)
     dense, slots = np.empty((n, len(dense_at)), order="F"), {position: k for k, position in enumerate(dense_at)}
     centre = np.zeros(coding.n_columns) if centre is None else centre
@@ -86,6 +88,7 @@ def factor_codes(coding: Coding, variable: Variable, table: Table) -> Integers:
     """Each row's position among the factor's fitted levels. Any other level is refused."""
     column, levels = column_of(variable, table), coding.levels[variable.label]
     require_exact(column, variable.label, table)
+    require_spelling(column, levels, variable.label, table)
     codes = codes_of(column, levels)
     if len(codes) and codes.min() == UNSEEN:
         level = quote(level_at(column, int(codes.argmin())))
@@ -95,6 +98,19 @@ def factor_codes(coding: Coding, variable: Variable, table: Table) -> Integers:
         )
         table.refuse_rows(codes == UNSEEN, "unseen_level", variable.label, complaint)
     return codes
+
+
+def _require_same_dates(coding: Coding, table: Table) -> None:
+    """A plain number may count from any day and in any unit, so it cannot stand for a date."""
+    for name in coding.numeric_columns():
+        column = table.column(name)
+        if table.n_rows and isinstance(column, Numbers) and column.date != (name in coding.dates):
+            found, fitted = (
+                ("dates", "plain numbers") if column.date else ("plain numbers", "dates, such as 2024-03-31")
+            )
+            raise Refusal(
+                "invalid_column", f"{table.describe(name)} holds {found}, but the model was fitted to {fitted}."
+            )
 
 
 def _split_columns(coding: Coding) -> tuple[list[int], list[int]]:

@@ -1,5 +1,6 @@
 """Columns as labels: their distinct levels, and each row's integer code."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from steadfit.data.table import Column, Numbers, Table, Text, take
-from steadfit.errors import Refusal
+from steadfit.errors import Refusal, quote
 from steadfit.stats.arrays import Integers
 
 Level = str | int | float
 UNSEEN = -1
 MAX_EXACT_INTEGER = 2**53
+PADDED_NUMBER = re.compile(r"[0-9]+\.[0-9]*0")
 
 
 def require_exact(column: Column, name: str, table: Table) -> None:
@@ -21,6 +23,19 @@ def require_exact(column: Column, name: str, table: Table) -> None:
         return
     if (rounded := np.abs(column.values) >= MAX_EXACT_INTEGER).any():
         table.refuse_rows(rounded, "inexact_label", name, "is too large a number to be an exact label. Send text.")
+
+
+def require_spelling(column: Column, levels: Sequence[Level], name: str, table: Table) -> None:
+    """Refuse a number that may have been a level such as "10.10" before its zero was lost."""
+    if isinstance(column, Text) or column.date:
+        return
+    for level in levels:
+        padded = isinstance(level, str) and PADDED_NUMBER.fullmatch(level)
+        if padded and (alike := column.values == float(level)).any():
+            remedy = f"Send it as text, or list the column in `read.{table.field}.text`."
+            table.refuse_rows(
+                alike, "inexact_label", name, f"is a number, which may be the level {quote(level)}. {remedy}"
+            )
 
 
 def levels_of(column: Column) -> tuple[Level, ...]:
@@ -37,7 +52,7 @@ def codes_of(column: Column, levels: Sequence[Level]) -> Integers:
         by_date, by_spelling = (codes_of(each, levels) for each in (_shown(column), Text(column.written)))
         return np.where(by_date == UNSEEN, by_spelling, by_date)
     labels = [str(level) for level in levels]
-    if isinstance(column, Text):
+    if isinstance(column := _shown(column), Text):
         codes = column.values.cast(pl.Enum(labels), strict=False).to_physical()
         return codes.cast(pl.Int32).fill_null(UNSEEN).to_numpy()
     position = {label: index for index, label in enumerate(labels)}

@@ -31,7 +31,7 @@ def predict_along(
     (low, high), given = stored.ranges[name], rows.numbers(name)
     x = np.linspace(min(low, given.min()), max(high, given.max()), GRID_POINTS)
     grid = rows.take(np.zeros(GRID_POINTS, dtype=np.int64))
-    grid = replace(grid, columns={**grid.columns, name: Numbers(x)})
+    grid = replace(grid, columns={**grid.columns, name: Numbers(x, date=name in stored.coding.dates)})
     try:
         return x, predict_rows(stored, grid, np.full(GRID_POINTS, weight), level)
     except Refusal:  # the model is not defined between the values that it saw

@@ -29,6 +29,8 @@ def summed_columns(sample: Sample) -> list[str]:
     names = [name for name in dict.fromkeys(summed) if name is not None]
     if both := [name for name in names if name in labels]:
         raise _undetermined(f"{quote(both[0])} both as a number and as a label")
+    if dates := sample.coding.dates.intersection(names):
+        raise _undetermined(f"the dates of {quote(min(dates))}")
     return names
 
 

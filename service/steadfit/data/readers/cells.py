@@ -34,7 +34,11 @@ CURRENCY = r"\s?(\p{Sc})\s?"
 LIKE_A_NUMBER = (
     r"^[-+(\u2212<>]?\p{Sc}?\s?[-+]?[.,]?[0-9]([0-9.,'\u2019\s]*[0-9])?([eE][-+]?[0-9]+)?\s?[%\p{Sc}]?[-)]?$"
 )
-FLAGGED = r"^[-+]?[0-9][0-9.,\s]*(\s\p{L}{1,3}|[.,][0-9]+\p{L}{1,2}|\s?([*\u2020\u2021]+|[(\[]\w{1,3}[)\]]))$"
+FLAGGED = (
+    r"^[-+]?[0-9][0-9.,\s]*(\s\p{L}{1,3}|[.,][0-9]+\p{L}{1,2}|\s?([*\u2020\u2021]+|[(\[]\w{1,3}[)\]]))$"
+    r"|^([A-Z]{3}\s|[A-Z]{1,2}\p{Sc}\s?)-?[0-9][0-9.,'\s]*[.,][0-9]{2}$"  # or led by a currency's code
+)
+SUPPRESSED = r"^([(\[]\p{L}{1,3}[)\]]|[-*/xX\u2013\u2014]+)$"
 STARTS_AS_NUMBER, CELLS_EXAMINED = re.compile(r"[-+]?[0-9]"), 8
 # This many different numbers for each different word are measurements with gaps, however many the gaps.
 NUMBERS_PER_WORD = 5
@@ -48,6 +52,7 @@ class DecimalMark:
 
     usual: str
     settled: bool
+    contested: bool = False  # its numbers show one mark and its separator implies the other, so 1.250 is ambiguous
 
 
 def decimal_mark(reading: Reading, usual: str, cells: Iterable[str]) -> DecimalMark:
@@ -76,6 +81,8 @@ def filled_rows(cells: pl.DataFrame) -> pl.DataFrame:
 def column_of_cells(name: str, cells: pl.Series, mark: DecimalMark, reading: Reading) -> Column | Unusable:
     """A column from trimmed cells. One of labels also keeps a spelling that its numbers lose, such as 1.10."""
     cells = cells.set(cells.is_in(reading.missing), None) if reading.missing else cells
+    if name.casefold() in reading.text_columns:
+        return Text(cells, categorical=True)
     column = interpret(cells, mark, reading)
     if isinstance(column, Text):
         return replace(column, doubtful=cells.is_in(DOUBTFUL_LABELS).any())
@@ -103,6 +110,8 @@ def interpret(cells: pl.Series, mark: DecimalMark, reading: Reading) -> Column |
     if not distinct.str.contains(numeric).any() or distinct.str.contains(CODE).any():
         return Text(cells)
     values = cells.set(cells.is_in(MISSING), None).str.replace_many(OTHER_GLYPHS)
+    if mark.contested and values.str.contains(WHOLE_OR_GROUPED).all() and values.str.contains(r"\.").any():
+        mark = DecimalMark(",", settled=False)
     if values.str.contains(NUMBER[mark.usual]).all():
         return _numbers(values, mark.usual)
     truths = values.str.to_lowercase().replace_strict(BOOLEANS, default=None, return_dtype=pl.Boolean)
@@ -180,7 +189,8 @@ def _why_not_numbers(values: pl.Series, readable: pl.Series, reading: Reading) -
     if numeric.any() or values.n_unique() > MOST_FLAGGED_LEVELS:
         numeric |= values.str.contains(FLAGGED)
     numbers, words = values.filter(numeric), values.filter(~numeric)
-    if len(numbers) < len(words) and numbers.n_unique() < NUMBERS_PER_WORD * words.n_unique():
+    few = len(numbers) < len(words) and numbers.n_unique() < NUMBERS_PER_WORD * words.n_unique()
+    if few and not (len(numbers) and words.str.contains(SUPPRESSED).all()):
         return ""
     if len(words):
         remedy = f"Correct it, or if it marks a missing value, list it in {reading.option('missing')}."

@@ -10,9 +10,11 @@ from steadfit.data.readers.options import Reading
 from steadfit.data.table import Numbers, Text
 
 GAP = r"(?:[-/. ]|, )"
+LIKE_A_CODE = r"[0-9]{2}\.[0-9]{2}\.[0-9]{2}"  # 01.11.10 is a day, and also a class of products
 # Each shape of date, and its formats once every gap is a dash. Of two, the first has the day first.
-# With points or dashes, two digits for the year would take in codes such as 01.11.10.
 FORMATS = {
+    LIKE_A_CODE: ["%d-%m-%y", "%m-%d-%y"],
+    r"[0-9]{1,2}[A-Za-z]{3}[0-9]{4}": ["%d%B%Y"],
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}": ["%Y-%m-%d"],
     r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4}": ["%d-%m-%Y", "%m-%d-%Y"],
     r"[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}": ["%d-%m-%y", "%m-%d-%y"],
@@ -22,8 +24,9 @@ FORMATS = {
 }
 CLOCK = r"(?P<hours>[0-9]{1,4}):(?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9](?:\.[0-9]+)?))?(?: ?(?P<half>[AP]M))?"
 ZONE = r" ?(?:Z|UTC|(?P<sign>[-+])(?P<zone_hours>[0-9]{2}):?(?P<zone_minutes>[0-9]{2})?)?"
-MOMENT = rf"^(?P<day>{'|'.join(FORMATS)})(?:[T ]{CLOCK})?{ZONE}$"
-MOMENT_OR_CLOCK = re.compile(rf"{MOMENT}|^[0-9]{{1,4}}:[0-5][0-9]")
+WHOLE_DAYS = r"(?:-?[0-9]+ days?,? \+?)?"
+MOMENT = rf"^(?:[A-Z][a-z]{{2,5}}(?:day)?, )?(?P<day>{'|'.join(FORMATS)})(?:[T :]{CLOCK})?{ZONE}$"
+MOMENT_OR_CLOCK = re.compile(rf"{MOMENT}|^{WHOLE_DAYS}[0-9]{{1,4}}:[0-5][0-9]")
 CLOCK_FAULT = (
     "holds times or durations, such as {}. Give a number of hours, or write C() around its name for a level each."
 )
@@ -37,7 +40,7 @@ def with_dates(column: Text, reading: Reading) -> Numbers | Text:
     # Dates repeat, so each is parsed once.
     distinct = cells.drop_nulls().unique()
     at = cells.cast(pl.Enum(distinct)).to_physical()
-    if 2 * distinct.str.contains(f"^{CLOCK}$").gather(at).sum() > cells.count():
+    if 2 * distinct.str.contains(f"^{WHOLE_DAYS}{CLOCK}$").gather(at).sum() > cells.count():
         return replace(column, fault=CLOCK_FAULT.format(repr(cells.drop_nulls()[0][:20])))
     parts = distinct.str.extract_groups(MOMENT).struct.unnest()
     day_first, month_first = (_days(parts["day"], place).gather(at) for place in (0, -1))
@@ -47,6 +50,10 @@ def with_dates(column: Text, reading: Reading) -> Numbers | Text:
         days = max(day_first, month_first, key=pl.Series.count)
     if 2 * parts["day"].gather(at).count() <= cells.count() or not days.count():
         return column
+    if reading.dates is None and distinct.str.contains(f"^{LIKE_A_CODE}$").all():
+        complaint = f"which may be a date or a code. Give {reading.option('dates')}, or write C() around the name."
+        fault = describe_cells(cells, cells.is_not_null(), complaint)
+        return replace(column, fault=fault) if days.count() == cells.count() else column
     if days.count() < cells.count():
         remedy = f"Correct it, or if it marks a missing value, list it in {reading.option('missing')}."
         return replace(

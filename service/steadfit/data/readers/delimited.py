@@ -13,7 +13,16 @@ from numpy.typing import NDArray
 
 from steadfit.data.levels import MAX_EXACT_INTEGER
 from steadfit.data.readers import quotes
-from steadfit.data.readers.cells import CODE, NUMBER, column_of_cells, decimal_mark, filled_rows, trimmed
+from steadfit.data.readers.cells import (
+    CODE,
+    NUMBER,
+    WHOLE_OR_GROUPED,
+    DecimalMark,
+    column_of_cells,
+    decimal_mark,
+    filled_rows,
+    trimmed,
+)
 from steadfit.data.readers.header import ROWS_EXAMINED, named_table
 from steadfit.data.readers.layout import Layout, find_layout, line_start, rows_of
 from steadfit.data.readers.margins import find_notes, find_total, like_data, margin_notices
@@ -46,8 +55,9 @@ def read_delimited(text: bytes, reading: Reading) -> Table:
     n_lines = _count(text, layout, lambda block: block[1:-1] == NEWLINE) + 1
     require_cells(reading.field, n_lines * len(layout.names), reading.limits)
     mark = decimal_mark(reading, "," if layout.separator == ";" else ".", chain.from_iterable(layout.first_rows))
+    mark = replace(mark, contested=reading.decimal is None and mark.usual == {";": ".", ",": ","}.get(layout.separator))
     quoted, text = quotes.quoted_columns(text, layout), quotes.marking_quoted_na(text, layout)
-    frame = _read(text, layout, mark.usual, reading.labels)
+    frame = _read(text, layout, mark, {*reading.labels, *reading.text_columns})
     if frame is None:
         frame = _read_text(_tidy(text, layout, reading), replace(layout, skipped_lines=0))
     total, kept_totals = find_total(frame, mark, reading)
@@ -83,7 +93,7 @@ def _notes(text: bytes, layout: Layout) -> int | None:
     return None if at is None or text.count(b'"', layout.start, starts[at]) % 2 else starts[at]
 
 
-def _read(text: bytes, layout: Layout, mark: str, labels: Collection[str]) -> pl.DataFrame | None:
+def _read(text: bytes, layout: Layout, mark: DecimalMark, labels: Collection[str]) -> pl.DataFrame | None:
     """None if the rows may be ragged, or are quoted more loosely than Polars allows."""
     if b'"' in text and f'{layout.separator} "'.encode() in text:
         return None
@@ -105,19 +115,22 @@ def _read(text: bytes, layout: Layout, mark: str, labels: Collection[str]) -> pl
     return frame
 
 
-def _read_typed(text: bytes, layout: Layout, mark: str, labels: Collection[str]) -> pl.DataFrame | None:
+def _read_typed(text: bytes, layout: Layout, mark: DecimalMark, labels: Collection[str]) -> pl.DataFrame | None:
     """Floats for the columns that start with numbers. None unless reading them as text would give the same."""
-    if mark == "," and text.find(b".", layout.start) >= 0:
+    if mark.usual == "," and text.find(b".", layout.start) >= 0:
         return None
-    number, code = re.compile(f"{NUMBER[mark]}|(NA)?$"), re.compile(CODE)
+    number, code = re.compile(f"{NUMBER[mark.usual]}|(NA)?$"), re.compile(CODE)
     numeric = [
-        name.casefold() not in labels and all(map(number.match, cells)) and not any(map(code.match, cells))
+        name.casefold() not in labels
+        and all(map(number.match, cells))
+        and not any(map(code.match, cells))
+        and not (mark.contested and all(re.match(f"{WHOLE_OR_GROUPED}|(NA)?$", cell) for cell in cells))
         for name, *cells in zip(layout.names, *layout.first_rows, strict=False)
     ]
     if len(numeric) < len(layout.names) or not any(numeric):
         return None
     try:
-        frame = _parse(text, layout, numeric, decimal_comma=mark == ",")
+        frame = _parse(text, layout, numeric, decimal_comma=mark.usual == ",")
     except pl.exceptions.PolarsError:
         return None
     floats = (column.to_numpy() for column in frame if column.dtype != pl.String)
@@ -200,7 +213,7 @@ def _tidy(text: bytes, layout: Layout, reading: Reading) -> bytes:
                 complaint = (
                     f"has {len(row)} cell(s) where the header has {width}. Give each row one cell per column, "
                     f"and put quotes around a cell that holds {quote(layout.separator)}. If the table ends above it, "
-                    f"give {reading.option('last_row')}."
+                    f"give {reading.option('last_row')}; for another separator, {reading.option('separator')}."
                 )
                 break
             writer.writerow(row[:width])

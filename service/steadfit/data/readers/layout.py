@@ -44,7 +44,7 @@ def find_layout(text: bytes, reading: Reading) -> Layout:
         candidates = [layout_by(mark) for mark in SEPARATORS if mark.encode() in head]
         # With one column, nothing separates, and a comma can only belong to a cell.
         candidates = [layout for layout in candidates if layout and _rows_explained(layout)] or [layout_by("\t")]
-    if best := max(filter(None, candidates), key=_rows_explained, default=None):
+    if best := max(filter(None, candidates), key=_merit, default=None):
         return best
     detail = f"`{reading.field}` has no header where one was sought. Give its line as {reading.option('header_row')}."
     raise Refusal("invalid_table", detail)
@@ -87,6 +87,11 @@ def _has_row_names(rows: list[list[str]], separator: str) -> bool:
     first_is_header = not any(map(FIGURE.fullmatch, rows[0])) and any(map(FIGURE.fullmatch, rows[-1]))
     distinct = len({row[0] for row in rows}) == len(rows)
     return distinct and any(row[-1] for row in rows) and (separator == " " or not first_is_header)
+
+
+def _merit(layout: Layout) -> tuple[bool, int]:
+    """A title with a comma in it can pass for a header, but the true header below it then does not fit."""
+    return all(len(row) == len(layout.names) for row in layout.first_rows[:1]), _rows_explained(layout)
 
 
 def _rows_explained(layout: Layout) -> int:

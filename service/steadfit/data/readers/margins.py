@@ -14,8 +14,8 @@ from steadfit.data.table import Numbers
 from steadfit.errors import quote_some
 
 TOTAL_LABEL = (
-    r"(?i)^((grand|sub|sous)[- ]?)?(total(s|e| g[eé]n[eé]ral)?|totaal|totaux|sum|somme|summe|ensemble"
-    r"|(ins)?gesamt(summe|ergebnis)?)\s?:?$"
+    r"(?i)^((grand|sub|sous)[- ]?)?(total(s|e| g[eé]n[eé]ral| result)?|totaal|totaux|sum|somme|summe|ensemble|all"
+    r"|(ins)?gesamt(summe|ergebnis)?|zusammen|average|mittelwert)\s?[:*\p{No}]?$"
 )
 TOTAL_ROUNDING = 0.01
 LIKE_A_FIGURE = re.compile(r"\W{0,3}\d[\d\W]*(e[-+]?\d+)?\w{0,2}\W?", re.IGNORECASE)
@@ -48,7 +48,7 @@ def find_notes(first_rows: Sequence[Row], last_rows: Sequence[Row], width: int) 
 
 
 def find_total(cells: pl.DataFrame, mark: DecimalMark, reading: Reading) -> tuple[int | None, list[int]]:
-    """The last or first row, if it is labelled as a total and holds one; and the other rows with such a label."""
+    """The last or first row, if it is labelled as a total and holds one; and other rows that may be totals."""
     labelled = [column.str.contains(TOTAL_LABEL).arg_true() for column in cells if column.dtype == pl.String]
     rows: list[int] = pl.concat(labelled).unique().sort().to_list() if labelled else []
     if reading.last_row is not None:
@@ -56,6 +56,8 @@ def find_total(cells: pl.DataFrame, mark: DecimalMark, reading: Reading) -> tupl
     for row in (cells.height - 1, 0):
         if row in rows and cells.height > 2 and any(_totals(column, row, mark, reading) for column in cells):
             return row, [other - (other > row) for other in rows if other != row]
+    if cells.height - 1 not in rows and any(map(_ends_in_sum, cells)):
+        rows.append(cells.height - 1)
     return None, rows
 
 
@@ -71,8 +73,9 @@ def margin_notices(reading: Reading, skipped: Sequence[int], kept_totals: Sequen
     if kept_totals:
         yield (
             "possible_totals",
-            f"Rows {quote_some(kept_totals)} of `{reading.field}` are labelled as totals, yet do not sum the table, "
-            f"so they were read as data. Remove them if they are subtotals; if not, give {reading.option('last_row')}.",
+            f"Rows {quote_some(kept_totals)} of `{reading.field}` look like totals, by their label or by their numbers "
+            "but not both, so they were read as data. Remove them if they are; if not, give "
+            f"{reading.option('last_row')}.",
         )
 
 
@@ -95,6 +98,17 @@ def _totals(cells: pl.Series, row: int, mark: DecimalMark, reading: Reading) -> 
     varies = row > 0 and len(others) > 2 and column.values[row] not in others
     summaries = [others.sum(), *([others.mean()] if varies else [])]
     return any(math.isclose(column.values[row], summary, rel_tol=TOTAL_ROUNDING) for summary in summaries)
+
+
+def _ends_in_sum(cells: pl.Series) -> bool:
+    """Whether the last number is the sum of several positive ones above it, as it rarely is by chance."""
+    if cells.dtype == pl.String:
+        if len(cells) < 4 or not LIKE_A_FIGURE.fullmatch((cells[-1] or "")[:40]):
+            return False
+        cells = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
+    above = cells[:-1]
+    sums = len(above) > 2 and cells[-1] and math.isclose(cells[-1], above.sum(), rel_tol=1e-4)
+    return bool(sums and (above > 0).sum() > 2 and (above >= 0).all())
 
 
 def _filled(row: Row) -> int:

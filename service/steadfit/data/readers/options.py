@@ -17,6 +17,7 @@ FORMATS_OF = {
     "quotes": ("CSV",),
     "decimal": ("CSV", "xlsx"),
     "brackets": ("CSV", "xlsx"),
+    "text": ("CSV", "xlsx"),
     "value_labels": ("SPSS", "Stata"),
 }
 
@@ -38,7 +39,13 @@ class Reading:
     brackets: Literal["negative", "flag"] | None = None
     dates: Literal["day_first", "month_first"] | None = None
     missing: Sequence[str] = ()
+    text: Sequence[str] | None = None
     value_labels: bool | None = None
+
+    @property
+    def text_columns(self) -> set[str]:
+        """The names in `text`, case folded."""
+        return {name.casefold() for name in self.text or ()}
 
     def option(self, name: str) -> str:
         """An option as a message names it."""

@@ -14,6 +14,8 @@ from steadfit.data.table import Column, Numbers, Table, Text, Unusable
 def settled(table: Table, reading: Reading) -> Table:
     """The table as a formula reads it."""
     reading.require_applicable(table.source.kind)
+    for name in reading.text or ():
+        table.require(name)
     return replace(table, columns={name: _settled(column, reading) for name, column in table.columns.items()})
 
 
@@ -27,7 +29,7 @@ def _settled(column: Column | Unusable, reading: Reading) -> Column | Unusable:
         marks = []
         for mark in reading.missing:
             with suppress(ValueError):
-                marks.append(float(mark))
+                marks.append(float(mark.replace(",", ".")))
         if (marked := np.isin(column.values, marks)).any():
             return replace(column, values=np.where(marked, np.nan, column.values))
     return column

@@ -1,6 +1,7 @@
 """The files of SPSS, Stata and SAS, read by ReadStat."""
 
 import io
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,11 @@ READERS: dict[str, Callable[..., tuple[Any, Any]]] = {
     "SAS": pyreadstat.read_sas7bdat,
     "SAS transport": pyreadstat.read_xport,
 }
+# Display formats that mark a date, beyond the few that the reader knows.
+MORE_FORMATS = {
+    "date": re.compile(r"%-?t?d|[AEJS]?DATE\d|MOYR|QYR|WKYR|MONYY|YYMM|YYMON|YYQ|MMYY|MMDDYY|DDMMYY|WORDDAT|WEEKDAT"),
+    "datetime": re.compile(r"%-?t[cC]|DATETIME|YMDHMS"),
+}
 
 
 def read_statistical(kind: str, data: bytes, reading: Reading) -> Table:
@@ -35,7 +41,9 @@ def read_statistical(kind: str, data: bytes, reading: Reading) -> Table:
     require_room(about.number_rows or 0)
     # A file may not state its length, so reading stops one row past the limits.
     most = min(limits.max_table_cells // width, limits.max_body_bytes // row_bytes) + 1
-    frame, about = read(io.BytesIO(data), row_limit=0 if about.number_rows else most, output_format="polars")
+    shown = set(filter(None, about.original_variable_types.values()))
+    dates = {f"extra_{name}_formats": list(filter(form.match, shown)) for name, form in MORE_FORMATS.items()}
+    frame, about = read(io.BytesIO(data), row_limit=0 if about.number_rows else most, output_format="polars", **dates)
     require_room(frame.height)
 
     def column_at(at: int) -> Column | Unusable:
