@@ -1,4 +1,4 @@
-"""Writes the example requests. All their data is generated here: no firm or flat is real."""
+"""Writes the example requests. All their data is generated here: no firm, flat or policy is real."""
 
 import json
 from pathlib import Path
@@ -43,6 +43,17 @@ def rents(rng: np.random.Generator) -> dict[str, object]:
     return {"formula": "log(rent) ~ log(area) + floor + district", "data": {k: v.tolist() for k, v in data.items()}}
 
 
+def policies(rng: np.random.Generator) -> pl.DataFrame:
+    """Claims on 600 motor policies. The young and the old claim more, and the colour of the car has no effect."""
+    size = 600
+    age, years = rng.integers(18, 85, size), rng.uniform(0.5, 6, size).round(1)
+    area, colour = rng.choice(["city", "rural", "town"], size), rng.choice(["black", "red", "white"], size)
+    rate = 0.3 * np.exp(((age - 52) / 30) ** 2 + 0.5 * (area == "city") - 0.2 * (area == "rural"))
+    claims = rng.poisson(rng.gamma(2, rate * years / 2))
+    names = [f"P{i:03}" for i in range(size)]
+    return pl.DataFrame({"policy": names, "claims": claims, "years": years, "age": age, "area": area, "colour": colour})
+
+
 def write(name: str, request: dict[str, object]) -> None:
     fields = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in request.items())
     (HERE / name).write_text(f"{{\n{fields}\n}}\n")
@@ -53,3 +64,4 @@ if __name__ == "__main__":
     flats = rents(np.random.default_rng(2))
     write("rents.json", flats)
     pl.DataFrame(flats["data"]).write_csv(HERE / "rents.csv")
+    policies(np.random.default_rng(3)).write_csv(HERE / "policies.csv")

@@ -20,7 +20,15 @@ R_STUDY = """set.seed(1); sqrt(mean(replicate(5000, {
 
 
 def compare(bench: Bench) -> Iterator[Result]:
-    for contest in (partial(_likelihood, "poisson"), partial(_likelihood, "binomial"), _robust, _total, _simulation):
+    searches = [partial(_selection, method) for method in ("backward", "forward")]
+    for contest in (
+        partial(_likelihood, "poisson"),
+        partial(_likelihood, "binomial"),
+        *searches,
+        _robust,
+        _total,
+        _simulation,
+    ):
         yield run(contest(bench), bench)
 
 
@@ -39,6 +47,25 @@ def _likelihood(family: str, bench: Bench) -> Contest:
     request = {"data": table, "formula": "y ~ .", "family": family}
     # glum stops at a gradient of 1e-4.
     return Contest(f"{family.title()} fit, 1,000,000 x 50", 2, "fit_glm", request, answer, {"glum": peer}, 0.01)
+
+
+def _selection(method: str, bench: Bench) -> Contest:
+    table = glm_table(20_000, 12, "binomial")
+    rng = np.random.default_rng(2)
+    table |= {f"z{j}": (rng.standard_normal(20_000) + table["x1"]).round(3) for j in range(13)}
+    bench.r.load("d", table)
+    start = f"glm(y ~ {'.' if method == 'backward' else 1}, binomial, d)"
+    code = f"deviance(step({start}, list(upper = formula(terms(y ~ ., data = d))), direction = '{method}', trace = 0))"
+    request = {"data": table, "formula": "y ~ .", "family": "binomial", "method": method}
+    case = f"{method.title()} selection, logistic, 20,000 x 25"
+    return Contest(
+        case,
+        10,
+        "select_terms",
+        request,
+        lambda reply: reply.summary.deviance,
+        {"R `step`": lambda: bench.r.value(code)},
+    )
 
 
 def _robust(bench: Bench) -> Contest:

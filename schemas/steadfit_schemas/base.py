@@ -19,6 +19,9 @@ FormulaText = Annotated[str, Field(min_length=1, max_length=MAX_FORMULA_LENGTH)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Tuning = Annotated[float, Field(ge=0.01, le=1e100)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+# An optional field is absent or has a value. This one may also be sent as null, in place of NaN or infinity.
+NULLABLE = "x-nullable"
+OptionalNumber = Annotated[float | None, Field(json_schema_extra={NULLABLE: True})]
 Label = TypeAliasType("Label", str | int | float)
 
 

@@ -4,11 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from steadfit_schemas.base import ColumnName, FormulaText, Probability, Reply, Request, Role, conflict
+from steadfit_schemas.base import ColumnName, FormulaText, OptionalNumber, Probability, Reply, Request, Role, conflict
 from steadfit_schemas.reading import WithTables
 from steadfit_schemas.tables import Table
 
-FamilyName = Literal["gaussian", "binomial", "poisson", "gamma"]
+FamilyName = Literal["gaussian", "binomial", "poisson", "gamma", "quasipoisson", "quasibinomial", "negative_binomial"]
+CovarianceKind = Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster"]
 LinkName = Literal["identity", "log", "logit", "probit", "cloglog", "inverse", "sqrt"]
 
 
@@ -18,7 +19,7 @@ class RegressionRequest(WithTables):
     formula: FormulaText
     """The model, as in R: `y ~ x + log(z) * g`."""
     weights: Annotated[ColumnName | None, Role.RESERVED] = None
-    """A column of precision weights. A row of weight zero is left out."""
+    """A column of precision weights; for a binomial proportion, its trials. A row of weight zero is left out."""
 
 
 class WithLevel(Request):
@@ -30,12 +31,46 @@ class WithFamily(Request):
     family: FamilyName = "gaussian"
     """The response's distribution."""
     link: LinkName | None = None
-    """The link function. If absent: identity for gaussian, logit for binomial, log for poisson and gamma."""
+    """The link function. If absent: identity for gaussian, logit for proportions, and otherwise log."""
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the model is the ordinary linear one."""
+        return self.family == "gaussian" and self.link in (None, "identity")
 
     @model_validator(mode="after")
     def _link_suits_family(self) -> Self:
-        if self.link in ("logit", "probit", "cloglog") and self.family != "binomial":
+        if self.link in ("logit", "probit", "cloglog") and self.family not in ("binomial", "quasibinomial"):
             raise conflict(f"The `link` {self.link} gives probabilities, and needs the `family` binomial.")
+        return self
+
+
+class WithSurveyFamily(WithFamily):
+    family: Literal["gaussian", "binomial", "poisson", "gamma"] = "gaussian"
+    """The response's distribution. Totals estimate its dispersion, so poisson serves amounts and any counts."""
+
+
+class WithResponse(WithFamily):
+    event: str | int | bool | None = None
+    """For a response of two values, the one whose probability is modelled. If absent: 1, true, or the second label."""
+
+    @model_validator(mode="after")
+    def _event_suits_family(self) -> Self:
+        self.only_if(self.family in ("binomial", "quasibinomial"), "to the binomial families", "event")
+        return self
+
+
+class WithCovariance(Request):
+    covariance: CovarianceKind = "classical"
+    """The covariance behind every test and interval. The HC kinds allow unequal variances."""
+    cluster: Annotated[ColumnName | None, Role.LABEL, Role.RESERVED] = None
+    """With the `covariance` cluster: a column whose groups may have related errors."""
+
+    @model_validator(mode="after")
+    def _cluster_is_named(self) -> Self:
+        self.only_if(self.covariance == "cluster", "to the `covariance` cluster", "cluster")
+        if self.covariance == "cluster" and self.cluster is None:
+            raise conflict("The `covariance` cluster needs `cluster`, the name of its column.")
         return self
 
 
@@ -75,6 +110,12 @@ class Coefficient(Reply):
     """The lower end of the confidence interval."""
     conf_high: float | None
     """The upper end of the confidence interval."""
+    ratio: OptionalNumber = None
+    """Under a logit or log link, exp(estimate): an odds ratio, or a ratio of means or rates."""
+    ratio_low: OptionalNumber = None
+    """The lower end of its interval."""
+    ratio_high: OptionalNumber = None
+    """The upper end of its interval."""
 
 
 class Convergence(Reply):

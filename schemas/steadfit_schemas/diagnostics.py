@@ -5,12 +5,12 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from steadfit_schemas.base import Reply, conflict
-from steadfit_schemas.common import ModelResponse, RegressionRequest
+from steadfit_schemas.common import ModelResponse, RegressionRequest, WithResponse
 from steadfit_schemas.tables import BooleanColumn, FloatColumn, IntegerColumn
 
 
-class DiagnosticsRequest(RegressionRequest):
-    """A linear model to check."""
+class DiagnosticsRequest(WithResponse, RegressionRequest):
+    """A linear or generalised linear model to check."""
 
     observations: Literal["all", "flagged", "none"] = "all"
     """Which rows to return: all, those with at least one flag, or none."""
@@ -33,10 +33,14 @@ class Observations(Reply):
     """The fitted value."""
     residual: FloatColumn
     """The response less the fitted value."""
+    deviance_residual: FloatColumn
+    """The signed root of the row's part of the deviance. In a linear model, the weighted residual."""
+    pearson_residual: FloatColumn
+    """The residual over the root of the family's variance, less the dispersion."""
     deleted_residual: FloatColumn
-    """The response less its prediction from the other rows."""
+    """The response less its prediction from the other rows; in a GLM, to first order."""
     standardized_residual: FloatColumn
-    """The residual over its standard error."""
+    """The deviance residual over its standard error."""
     studentized_residual: FloatColumn
     """The same, with sigma estimated from the other rows."""
     leverage: FloatColumn
@@ -69,7 +73,7 @@ class Collinearity(Reply):
 
 
 class AssumptionTest(Reply):
-    """A test on the weighted residuals, in the order of the rows."""
+    """A test on the weighted or Pearson residuals, in the order of the rows."""
 
     name: Literal[
         "shapiro_wilk",
@@ -80,8 +84,11 @@ class AssumptionTest(Reply):
         "breusch_godfrey",
         "reset",
         "bonferroni_outlier",
+        "overdispersion",
+        "excess_zeros",
+        "hosmer_lemeshow",
     ]
-    """Two tests each of normality, constant variance and independence; one of the mean's form; one of outliers."""
+    """The test. A linear model has the first eight, and a GLM those that suit its family."""
     statistic: float | None
     """The test's statistic."""
     p_value: float | None
@@ -104,7 +111,7 @@ class Finding(Reply):
 
 
 class DiagnosticsResponse(ModelResponse):
-    """Checks of a linear model."""
+    """Checks of a model."""
 
     n_obs: int
     """The rows fitted."""

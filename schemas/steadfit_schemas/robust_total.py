@@ -5,14 +5,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from steadfit_schemas.base import ColumnName, Label, Reply, Role, Tuning, conflict
-from steadfit_schemas.common import Coefficient, Convergence, ModelResponse, WithFamily
+from steadfit_schemas.common import Coefficient, Convergence, ModelResponse, WithSurveyFamily
 from steadfit_schemas.survey import Estimate, SurveyRequest
 from steadfit_schemas.tables import BooleanColumn, FloatColumn, IntegerColumn, LabelColumn
 
 TotalMethod = Literal["minmax", "huber", "chambers", "cantoni"]
 
 
-class WithTotalOptions(WithFamily):
+class WithTotalOptions(WithSurveyFamily):
     variance: ColumnName | None = None
     """A column to which a Gaussian model's variance is proportional; x, in the ratio model."""
     threshold: Annotated[float, Field(ge=0)] | None = None

@@ -4,14 +4,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from steadfit_schemas.base import FormulaText, Reply, conflict
-from steadfit_schemas.common import Coefficient, ModelResponse, RegressionRequest, WithLevel
+from steadfit_schemas.base import FormulaText, Label, Reply, conflict
+from steadfit_schemas.common import Coefficient, ModelResponse, RegressionRequest, WithLevel, WithResponse
+from steadfit_schemas.glm import GlmSummary
 from steadfit_schemas.ols import OlsSummary
+from steadfit_schemas.portable_model import PortableModel
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
 
 
-class SelectRequest(WithLevel, RegressionRequest):
+class SelectRequest(WithResponse, WithLevel, RegressionRequest):
     """The formula lists the candidate terms. A factor moves whole, and an interaction needs its margins."""
 
     method: Literal["stepwise", "forward", "backward", "exhaustive"] = "stepwise"
@@ -33,6 +35,13 @@ class SelectRequest(WithLevel, RegressionRequest):
     """With `exhaustive`, how many subsets of each size to list."""
     max_seconds: Annotated[float, Field(gt=0)] = 30
     """With `exhaustive`, when to settle for the best found. At most half of the job's time limit is used."""
+    include: list[Literal["model"]] = Field(default_factory=list)
+    """Optional, bulky parts of the reply."""
+
+    @property
+    def starts_full(self) -> bool:
+        """Whether the search begins with every candidate."""
+        return self.method == "backward" or self.start == "full"
 
     @property
     def entry_threshold(self) -> float:
@@ -47,6 +56,10 @@ class SelectRequest(WithLevel, RegressionRequest):
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
         exhaustive = self.method == "exhaustive"
+        if not self.is_linear and (exhaustive or self.criterion not in ("aic", "bic")):
+            raise conflict(
+                "A GLM is selected by the `method` stepwise, forward or backward, on the `criterion` aic or bic."
+            )
         if exhaustive and self.criterion == "f_test":
             raise conflict("The criterion f_test judges steps, and the method exhaustive takes none. Change either.")
         if self.criterion == "r_squared" and not (exhaustive and self.max_terms is not None):
@@ -83,11 +96,11 @@ class SelectionStep(Reply):
     term: str
     """The term."""
     statistic: float | None
-    """The term's F statistic, within the larger of the two models."""
+    """The term's F statistic, or chi-square where the dispersion is 1, within the larger of the two models."""
     p_value: float | None
     """Its p-value."""
     criterion_value: float | None
-    """The criterion after the move; with `f_test`, the p-value."""
+    """The criterion after the move; with `f_test`, the p-value. For a quasi family it is QAIC or QBIC."""
 
 
 class BestSubset(Reply):
@@ -117,7 +130,8 @@ class SelectResponse(ModelResponse):
     selected: SelectedModel
     coefficients: list[Coefficient]
     """Those of the selected model."""
-    summary: OlsSummary
+    summary: OlsSummary | GlmSummary
+    """As /fit/ols gives it for a linear model, and /fit/glm for any other."""
     steps: list[SelectionStep]
     """The moves, in order. Empty with `exhaustive`."""
     best_by_size: list[BestSubset] | None = None
@@ -125,3 +139,6 @@ class SelectResponse(ModelResponse):
     columns, the selected model may not be among them."""
     proven_optimal: bool | None = None
     """With `exhaustive`, whether the search finished. If not, the subsets are the best found in the time."""
+    event: Label | bool | None = None
+    """For a response of two values, the one whose probability is modelled."""
+    model: PortableModel | None = None

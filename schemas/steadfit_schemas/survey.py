@@ -5,14 +5,14 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from steadfit_schemas.base import ColumnName, FormulaText, Reply, Role, conflict
-from steadfit_schemas.common import WithFamily, WithLevel
+from steadfit_schemas.common import WithLevel, WithSurveyFamily
 from steadfit_schemas.reading import WithTables
 from steadfit_schemas.tables import Table
 
 FRAME_FIELDS = ("population", "nonsampled", "population_totals")
 
 
-class SurveyRequest(WithTables, WithLevel, WithFamily):
+class SurveyRequest(WithTables, WithLevel, WithSurveyFamily):
     sample: Table
     """The sampled units, with the response. No value in use may be missing."""
     formula: FormulaText

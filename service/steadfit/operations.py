@@ -43,16 +43,16 @@ OPERATIONS = {operation.id: operation for operation in (
         OlsRequest, OlsResponse, "regression.ols", "ols", examples.OLS,
     ),
     Operation(
-        "diagnose", "/diagnostics", "regression", "Check a linear model",
+        "diagnose", "/diagnostics", "regression", "Check a model",
         DiagnosticsRequest, DiagnosticsResponse, "regression.diagnostics", "diagnostics", examples.OLS,
         ("observations",),
     ),
     Operation(
-        "select_terms", "/select", "regression", "Choose the terms of a linear model",
+        "select_terms", "/select", "regression", "Choose the terms of a model",
         SelectRequest, SelectResponse, "regression.selection", "selection", examples.SELECT,
     ),
     Operation(
-        "predict_interval", "/predict-interval", "regression", "Predict from a linear model, with intervals",
+        "predict_interval", "/predict-interval", "regression", "Predict from a model, with intervals",
         PredictRequest, PredictResponse, "regression.prediction", "prediction", examples.PREDICT, ("predictions",),
     ),
     Operation(

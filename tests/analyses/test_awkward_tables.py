@@ -9,9 +9,9 @@ from tests.api.test_openapi import DOCUMENT, validate
 from tests.support import encode, run
 
 NUMBERS = st.sampled_from([[0, 1], [1, 2, 3, 7], [0, 0, 0, 5], [-2.5, 0.1, 3, 1e6], [4], [1e-60, 1e60], [1e9, 1e9 + 1]])
-FORMULAS = st.sampled_from(
-    ["y ~ x", "y ~ 1", "y ~ 0", "y ~ 0 + x", "y ~ x * g", "y ~ 0 + x:g", "y ~ z + offset(x)", "y ~ x + z"]
-)
+PLAIN = ["y ~ x", "y ~ 1", "y ~ 0", "y ~ 0 + x", "y ~ x * g", "y ~ 0 + x:g", "y ~ z + offset(x)", "y ~ x + z"]
+LEARNING = ["y ~ ns(x, 2)", "y ~ bs(x, 4) + g", "scale(y) ~ cut(x, 2)", "log(y) ~ x", "cbind(y, z) ~ x", "I(1/y) ~ g"]
+FORMULAS = st.sampled_from(PLAIN * 2 + LEARNING)
 FAMILIES = st.sampled_from(["gaussian", "binomial", "poisson", "gamma"])
 
 
@@ -29,22 +29,27 @@ def one_of(*values):
 TABLES = st.integers(0, 14).flatmap(tables)
 REGRESSION = {"data": TABLES, "formula": FORMULAS, "weights": one_of(None, None, "z")}
 SURVEY = {"sample": TABLES, "nonsampled": TABLES, "formula": FORMULAS, "family": FAMILIES, "domain": one_of("g")}
+GLM = REGRESSION | {
+    "family": one_of(None, None) | FAMILIES | one_of("quasipoisson", "quasibinomial", "negative_binomial"),
+    "link": one_of(None, None, None, None, "identity", "inverse", "log", "sqrt"),
+}
+TESTS = {
+    "covariance": one_of("classical", "classical", "HC1", "HC3"),
+    "anova_type": one_of(None, None, 1, 2, 3),
+    "compare": one_of(None, None, None, "g"),
+    "reduced_formula": one_of(None, None, None, ". ~ 1"),
+    "confidence_region": one_of(None, None, None, ["Intercept", "x"]),
+    "include": one_of(["model", "covariance_matrix"]),
+}
 REQUESTS = {
-    "/fit/ols": REGRESSION
-    | {
-        "covariance": one_of("classical", "HC1", "HC3"),
-        "anova_type": one_of(None, 2, 3),
-        "compare": one_of(None, None, "g"),
-        "reduced_formula": one_of(None, None, "y ~ 1"),
-        "confidence_region": one_of(None, None, ["Intercept", "x"]),
-        "include": one_of(["model", "covariance_matrix"]),
-    },
-    "/diagnostics": REGRESSION | {"include": one_of(["dfbetas"])},
-    "/select": REGRESSION | {"method": one_of("stepwise", "backward", "exhaustive"), "criterion": one_of("aic", "cp")},
-    "/predict-interval": REGRESSION | {"new_data": TABLES, "simultaneous": one_of("none", "scheffe")},
+    "/fit/ols": REGRESSION | TESTS,
+    "/diagnostics": GLM | {"include": one_of(["dfbetas"])},
+    "/select": GLM | {"method": one_of("stepwise", "backward", "exhaustive"), "criterion": one_of("aic", "cp")},
+    "/predict-interval": GLM
+    | {"new_data": TABLES, "simultaneous": one_of("none", "scheffe"), "covariance": one_of(None, None, "HC1")}
+    | {"scale": one_of(None, "link", "original"), "unseen_levels": one_of(None, "null")},
     "/smooth": REGRESSION | {"formula": one_of("y ~ x"), "method": one_of("spline", "kernel")},
-    "/fit/glm": REGRESSION
-    | {"family": FAMILIES, "link": one_of(None, None, "identity", "inverse"), "robust": st.booleans()},
+    "/fit/glm": GLM | TESTS | {"robust": one_of(False, False, True)},
     "/robust-total": SURVEY | {"method": one_of("minmax", "cantoni", "chambers")},
     "/small-area": SURVEY
     | {"method": one_of("minmax", "eblup", "chambers", "reblup_bc"), "replicates": one_of(3), "seed": one_of(1)},

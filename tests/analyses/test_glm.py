@@ -182,3 +182,105 @@ def test_an_exact_fit_is_seen_through_the_rounding_of_a_large_offset():
     base = 1e9 * np.sqrt(X)
     data = {"x": X, "base": base, "y": base + 0.1 * np.array(X)}
     assert "perfect_fit" in warning_codes(call("/fit/glm", data=data, formula="y ~ x + offset(base)"))
+
+
+@pytest.mark.parametrize(
+    ("y", "event", "flipped"),
+    [([0, 0, 1, 0, 1, 1, 0, 1], 0, True), ([0, 0, 1, 0, 1, 1, 0, 1], True, False), (list("aababbab"), "a", True)],
+)
+def test_the_event_can_be_chosen(y, event, flipped):
+    usual = np.array(estimates(fit(y, "binomial")))
+    assert estimates(fit(y, "binomial", event=event)) == pytest.approx(-usual if flipped else usual)
+
+
+def test_two_counts_are_a_proportion_with_its_trials():
+    data = {
+        "x": X,
+        "k": [1, 0, 2, 4, 0, 7, 6, 9],
+        "m": [9, 8, 9, 9, 0, 9, 8, 9],
+        "p": [1 / 9, 0, 2 / 9, 4 / 9, 0, 7 / 9, 0.75, 1],
+    }
+    counts = call("/fit/glm", data=data, formula="cbind(k, m - k) ~ x", family="binomial")
+    shares = call("/fit/glm", data=data, formula="p ~ x", family="binomial", weights="m")
+    assert counts | {"formula": "", "event": 1} == shares | {"formula": ""}
+    assert "negative count" in refused("/fit/glm", data=data, formula="cbind(m, k - m) ~ x", family="binomial").detail
+
+
+def test_a_log_or_logit_link_gives_ratios():
+    slope = fit([1, 0, 2, 4, 3, 7, 6, 12], "poisson")["coefficients"][1]
+    assert [slope["ratio"], slope["ratio_low"]] == pytest.approx(np.exp([slope["estimate"], slope["conf_low"]]))
+    assert "ratio" not in fit([1, 0, 2, 4, 3, 7, 6, 12], "gaussian")["coefficients"][1]
+
+
+def test_counts_that_are_not_overdispersed_have_no_theta():
+    reply = fit([2, 3, 3, 4, 4, 5, 6, 6], "negative_binomial")
+    assert (reply["summary"]["theta"], warning_codes(reply)) == (None, {"no_overdispersion"})
+    assert estimates(reply) == estimates(fit([2, 3, 3, 4, 4, 5, 6, 6], "poisson"))
+
+
+def replies(draw, n, count, **fields):
+    rng = np.random.default_rng(0)
+    for _ in range(count):
+        x = rng.normal(size=n)
+        yield call("/fit/glm", data={"x": x, "y": draw(rng, x / 2)}, formula="y ~ x", **fields)
+
+
+@pytest.mark.parametrize(
+    ("n", "draw", "family"),
+    [
+        (21, lambda rng, eta: rng.normal(eta), "gaussian"),
+        (60, lambda rng, eta: rng.negative_binomial(10 * np.exp(eta), 0.02), "quasipoisson"),
+    ],
+)
+def test_robust_intervals_cover(n, draw, family):
+    slopes = [reply["coefficients"][1] for reply in replies(draw, n, 300, family=family, robust=True)]
+    assert np.mean([slope["conf_low"] < 0.5 < slope["conf_high"] for slope in slopes]) > 0.92
+
+
+@pytest.mark.parametrize(
+    ("n", "draw", "robust", "share"),
+    [
+        (60, lambda rng, eta: rng.negative_binomial(10 * np.exp(eta), 0.02), True, 1),
+        (3000, lambda rng, eta: rng.negative_binomial(np.exp(eta) / 0.3, 1 / 1.3), False, 1),
+        (500, lambda rng, eta: rng.poisson(np.exp(eta - 3)), False, 0),
+        (500, lambda rng, eta: rng.poisson(np.exp(eta + 1)) + 50 * (np.arange(500) < 5), True, 0),
+    ],
+    ids=["hidden by clipping", "mild", "rare counts", "only outliers"],
+)
+def test_how_often_overdispersion_is_reported(n, draw, robust, share):
+    warned = [
+        "overdispersion" in warning_codes(reply) for reply in replies(draw, n, 50, family="poisson", robust=robust)
+    ]
+    assert np.mean(warned) == pytest.approx(share, abs=0.07)
+
+
+@pytest.mark.parametrize("shape", [0.15, 0.3])
+def test_the_robust_gamma_fit_settles_on_very_skewed_data(shape):
+    fits = list(replies(lambda rng, eta: rng.gamma(shape, np.exp(eta)), 80, 30, family="gamma", robust=True))
+    assert all(reply["summary"]["converged"] for reply in fits)
+    assert np.mean([estimates(reply)[1] for reply in fits]) == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("link", ["log", "inverse"])
+def test_a_robust_fit_to_mixed_signs_settles_or_says_that_it_did_not(link):
+    for reply in replies(lambda rng, eta: rng.normal(2 * eta + 0.3), 10, 60, link=link, robust=True):
+        assert reply["summary"]["converged"] != ("not_converged" in warning_codes(reply))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_log_binomial_fit_finds_the_maximum(seed):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([np.ones(200), rng.random(200), rng.integers(0, 2, 200)])
+    y = rng.random(200) < np.exp(x @ [-1.3, 0.9, 0.35])
+
+    def deviance(b):
+        eta = np.minimum(x @ b, -1e-12)
+        return -2 * np.where(y, eta, np.log(-np.expm1(eta))).sum()
+
+    best = optimize.minimize(
+        deviance, [-1, 0, 0], method="SLSQP", constraints=optimize.LinearConstraint(x, ub=0), tol=1e-12
+    )
+    data = {"y": y, "x": x[:, 1], "z": x[:, 2]}
+    reply = call("/fit/glm", data=data, formula="y ~ x + z", family="binomial", link="log")
+    assert reply["summary"]["deviance"] == pytest.approx(best.fun, rel=1e-6)
+    assert ("boundary_fit" in warning_codes(reply)) == ((x @ best.x).max() > -1e-6)

@@ -42,7 +42,11 @@ def test_a_model_predicts_exactly_as_its_data(formula, table, weights):
 @pytest.mark.parametrize("file", SAVED, ids=lambda file: file.name)
 def test_models_saved_by_every_release_still_predict(file):
     saved = json.loads(file.read_text())
-    assert_contains(predictions(saved["new_data"], model=saved["model"]), saved["predictions"], rtol=1e-12)
+    assert_contains(
+        predictions(saved["new_data"], model=saved["model"], **saved.get("options", {})),
+        saved["predictions"],
+        rtol=1e-12,
+    )
 
 
 def test_a_model_keeps_its_robust_covariance():
@@ -77,7 +81,7 @@ def test_extrapolation_is_flagged_beyond_the_range_and_off_the_diagonal():
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"format_version": 2}, "format_version"),
+        ({"format_version": 3}, "format_version"),
         ({"rows": []}, "model.rows"),
         ({"centre": [0.0]}, "centre"),
         ({"terms": [["__import__('os')"]]}, "__import__"),

@@ -73,7 +73,7 @@ def test_names_in_any_script_need_no_backticks(name):
         ("y ~ x:offset(z)", "invalid_formula", "offset"),
         ("y ~ poly(x, 1.5)", "invalid_formula", "poly(x, k)"),
         ("y ~ log(x, 2)", "invalid_formula", "one argument"),
-        ("y ~ sin(x)", "unknown_function", "'sin'"),
+        ("y ~ tan(x)", "unknown_function", "'tan'"),
         ("y ~ xx", "unknown_column", "Did you mean 'x'"),
         ("y ~ . - typo", "unknown_column", "'typo'"),
         ("y ~ log(g)", "not_numeric", "'g'"),

@@ -18,7 +18,7 @@ PLOTS = {
     "select_terms": ["BIC by size", "R-squared by size"],
     "predict_interval": ["The fit, with both bands", "Predictions"],
     "smooth": ["The smoother"],
-    "fit_glm": ["Observed against fitted", *RESIDUAL_PLOTS[:3]],
+    "fit_glm": ["Observed against fitted", *RESIDUAL_PLOTS],
     "robust_total": ["Conditional biases", "Domain totals"],
     "small_area": ["Domain totals", "Domain means"],
     "simulate": ["Errors by method", "Mean squared error"],

@@ -1,5 +1,6 @@
 """Warnings that several analyses share."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from steadfit.data.coding import Coding
@@ -8,20 +9,21 @@ from steadfit.data.observations import ModelFrame
 from steadfit.data.table import Table, Text
 from steadfit.errors import quote, quote_some
 from steadfit.models.fitted import Fitted
-from steadfit.stats.glm.families import BINOMIAL
+from steadfit.stats.diagnostics.families import is_overdispersed
 from steadfit.stats.glm.fit import Fit
-from steadfit.stats.glm.model import Model
 from steadfit.stats.least_squares import QR
 from steadfit_schemas.common import Notice
 
 FEW_CLUSTERS = 20
 
 
-def linear_notices(model: Fitted) -> Iterator[Notice]:
-    """All that any linear model may need: rows left out, aliased columns, and no residuals."""
+def fit_notices(model: Fitted) -> Iterator[Notice]:
+    """All that any fit may need: rows left out, aliased columns, no residuals, and the troubles of a GLM."""
     yield from row_notices(model.data)
     yield from alias_notices(model.data.coding, model.fit.qr)
-    if model.fit.df_residual == 0:
+    if not model.kind.is_linear:
+        yield from _glm_notices(model)
+    elif model.fit.df_residual == 0:
         yield Notice(
             code="saturated_model",
             message="The model has as many coefficients as rows, so sigma and all that rests on it are null. "
@@ -35,6 +37,37 @@ def linear_notices(model: Fitted) -> Iterator[Notice]:
         )
 
 
+def _glm_notices(model: Fitted) -> Iterator[Notice]:
+    fit, family = model.fit, model.fit.model.family
+    yield from separation_notices(fit)
+    if not fit.convergence.converged:
+        remedies = ["Simplify the formula", "or check the response for slips" if fit.c is None else "or raise `c`"]
+        if model.kind.link.name != family.default_link:
+            remedies.insert(1, f"use the {family.default_link} link")
+        yield Notice(
+            code="not_converged",
+            message=f"The fit had not settled after {fit.convergence.iterations} iterations, so its numbers are "
+            f"not estimates. {', '.join(remedies)}.",
+        )
+    if not fit.dispersion > 0 or not fit.df_residual:
+        yield Notice(
+            code="saturated_model" if fit.df_residual == 0 else "perfect_fit",
+            message="Every residual is zero, so all that rests on a dispersion is null. Use fewer terms or more rows.",
+        )
+    if family.theta == math.inf:
+        message = "The counts vary no more than Poisson ones, so `theta` is infinite, and this is the Poisson fit."
+        yield Notice(code="no_overdispersion", message=message)
+    if is_overdispersed(fit):
+        better = "quasibinomial" if family.highest == 1 else "quasipoisson" + " or negative_binomial" * (fit.c is None)
+        allowed_for = model.covariance.sandwich is not None and fit.c is None
+        harmed = "prediction intervals" if allowed_for else "standard errors and intervals"
+        yield Notice(
+            code="overdispersion",
+            message=f"The response varies {fit.pearson_dispersion:.3g} times as much as a {family.name} one would, so "
+            f"{harmed} are too small. Use the `family` {better}.",
+        )
+
+
 def row_notices(data: ModelFrame) -> Iterator[Notice]:
     """Warn of doubtful levels, and of rows that were left out for a missing value or a weight of zero."""
     yield from level_notices(data.coding, data.table)
@@ -42,7 +75,7 @@ def row_notices(data: ModelFrame) -> Iterator[Notice]:
         message = f"{count(data.n_dropped, 'row')} with a missing value in a column in use dropped from the fit."
         yield Notice(code="rows_dropped", message=message)
     if data.n_unweighted:
-        message = f"{count(data.n_unweighted, 'row')} of weight zero left out of the fit and its degrees of freedom."
+        message = f"{count(data.n_unweighted, 'row')} of zero weight or trials left out of the fit and its df."
         yield Notice(code="zero_weights", message=message)
 
 
@@ -81,10 +114,10 @@ def alias_notices(coding: Coding, qr: QR) -> Iterator[Notice]:
         )
 
 
-def cluster_notices(n_clusters: int) -> Iterator[Notice]:
+def cluster_notices(n_clusters: float) -> Iterator[Notice]:
     """Warn if there are too few clusters to estimate a variance well."""
     if n_clusters < FEW_CLUSTERS:
-        message = f"With only {n_clusters} clusters, clustered errors are noisy and tend to be too small."
+        message = f"With only {n_clusters:.0f} clusters, clustered errors are noisy and tend to be too small."
         yield Notice(code="few_clusters", message=message)
 
 
@@ -103,14 +136,9 @@ def separation_notices(fit: Fit) -> Iterator[Notice]:
             "Some coefficients are really infinite, so their values, errors and tests mean nothing, and "
             "predictions there look more certain than they are. Merge such levels, or remove the term.",
         )
-    elif _can_overshoot(fit.model) and (edge := fit.model.at_bound(fit.mu)).any():
+    elif fit.model.can_overshoot and (edge := fit.model.at_bound(fit.mu)).any():
         yield Notice(
             code="boundary_fit",
             message=f"The fit puts the mean of {count(int(edge.sum()), 'row')} on the edge of what is possible, where "
             f"standard errors and tests do not hold. Use the {fit.model.family.default_link} link.",
         )
-
-
-def _can_overshoot(fitted: Model) -> bool:
-    """Whether finite coefficients can reach the end of the family's range."""
-    return not fitted.link.unitless or (fitted.family is BINOMIAL and fitted.link.name == "log")

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from steadfit.data.coding import Coding
+from steadfit.models.fitted import Kind
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.glm import model
 from steadfit.stats.glm.families import FAMILIES, Family
 from steadfit.stats.glm.links import LINKS, Link
 from steadfit.stats.inference import Coefficients
-from steadfit_schemas.common import Coefficient, Convergence, WithFamily
+from steadfit_schemas.common import Coefficient, Convergence, WithFamily, WithResponse
 
 
 def family_and_link(request: WithFamily) -> tuple[Family, Link]:
@@ -19,9 +20,23 @@ def family_and_link(request: WithFamily) -> tuple[Family, Link]:
     return family, LINKS[request.link or family.default_link]
 
 
-def coefficient_records(coding: Coding, table: Coefficients) -> list[Coefficient]:
+def kind_of(request: WithResponse, c: float | None = None) -> Kind:
+    """The kind of model that a request asks for. With `c` it is robust."""
+    return Kind(*family_and_link(request), c, request.event)
+
+
+def coefficient_records(coding: Coding, table: Coefficients, link: Link = LINKS["identity"]) -> list[Coefficient]:
     """A record for each column of the model."""
-    return [Coefficient(term=name, **values) for name, values in zip(coding.names, records(table), strict=True)]
+    rows = zip(coding.names, records(table), strict=True)
+    return [Coefficient(term=name, **with_ratios(values, link)) for name, values in rows]
+
+
+def with_ratios(values: dict[str, float], link: Link) -> dict[str, float]:
+    """Under a logit or log link, an estimate and its interval are also given as odds or rate ratios."""
+    if link.name not in ("logit", "log"):
+        return values
+    ratios = np.exp([values["estimate"], values["conf_low"], values["conf_high"]]).tolist()
+    return values | dict(zip(("ratio", "ratio_low", "ratio_high"), ratios, strict=True))
 
 
 def convergence_record(record: model.Convergence) -> Convergence:

@@ -11,8 +11,11 @@ BETTER_NAMES = {
     "ReadOptionsDates": "DateOrder",
     "ReadOptionsDecimal": "DecimalMark",
     "ReadOptionsQuotes": "QuoteStyle",
-    "GlmFamily": "Family",
-    "GlmLink": "Link",
+    "DiagnosticsFamily": "Family",
+    "DiagnosticsLink": "Link",
+    "GlmCovariance": "OlsCovariance",
+    "GlmInclude": "OlsInclude",
+    "RobustTotalFamily": "SurveyFamily",
     "SimulateMethods": "SimulatedMethod",
     "SimulateSampleSize": "StratumSizes",
 }

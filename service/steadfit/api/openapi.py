@@ -8,6 +8,7 @@ from pydantic.json_schema import JsonSchemaValue, models_json_schema
 from steadfit.api.named_types import REFERENCE, name_inline_types, reference
 from steadfit.operations import OPERATIONS, Operation
 from steadfit.reports.formats import Format
+from steadfit_schemas.base import NULLABLE
 
 FILE_FORMATS = "A file: CSV, TSV, JSON, Parquet, Arrow, xlsx, SPSS, Stata or SAS."
 STREAMING = (
@@ -66,7 +67,7 @@ def _simplify(field: JsonSchemaValue, *, required: bool) -> None:
     field.pop("title", None)
     if (default := field.pop("default", None)) is not None:
         field["description"] += f" Default: {json.dumps(default)}."
-    if not required and "anyOf" in field:  # it is left out, not null
+    if not required and "anyOf" in field and not field.pop(NULLABLE, False):  # it is left out, not null
         kinds = [kind for kind in field.pop("anyOf") if kind != {"type": "null"}]
         field |= kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
 

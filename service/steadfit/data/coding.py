@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise, product
 
 import numpy as np
 
-from steadfit.data.formula.syntax import column_names
+from steadfit.data.formula.expressions import number_names
 from steadfit.data.formula.terms import Formula, Term, term_label
 from steadfit.data.formula.variables import Variable, column_of, numbers_of
 from steadfit.data.levels import Level, levels_of, require_exact
@@ -79,7 +79,7 @@ class Coding:
         """The table's columns that terms, and perhaps `offsets`, read as numbers."""
         variables = (*self.formula.variables, *(self.formula.offsets if offsets else ()))
         numeric = (variable for variable in variables if variable.label not in self.levels)
-        return list(dict.fromkeys(name for variable in numeric for name in column_names(variable.expression)))
+        return list(dict.fromkeys(name for variable in numeric for name in number_names(variable.expression)))
 
     @cached_property
     def names(self) -> list[str]:
@@ -94,7 +94,7 @@ class Coding:
         """How many columns a variable has within a term."""
         if variable.label in self.levels:
             return len(self.levels[variable.label]) - (variable in contrasted)
-        return variable.degree
+        return variable.width
 
     def _names(self, variable: Variable, contrasted: frozenset[Variable]) -> list[str]:
         label = variable.label
@@ -102,8 +102,8 @@ class Coding:
             return [f"{label}[T.{level}]" for level in self.levels[label][1:]]
         if label in self.levels:
             return [f"{label}[{level}]" for level in self.levels[label]]
-        if label in self.polynomials:
-            return [f"{label}[{degree + 1}]" for degree in range(variable.degree)]
+        if variable.role in ("poly", "powers", "spline"):
+            return [f"{label}[{at + 1}]" for at in range(variable.width)]
         return [f"`{label}`" if label == INTERCEPT and self.formula.intercept else label]
 
 
@@ -131,7 +131,10 @@ def learn_coding(formula: Formula, table: Table, *, self_contained: bool = False
 
 def narrow_coding(coding: Coding, formula: Formula, table: Table) -> Coding:
     """The ordinary coding of a formula with some of the terms, from the levels and polynomials already learnt."""
-    return _checked(replace(coding, formula=formula, self_contained=False), table)
+    labels = {variable.label for variable in formula.variables}
+    levels = {label: each for label, each in coding.levels.items() if label in labels}
+    polynomials = {label: each for label, each in coding.polynomials.items() if label in labels}
+    return _checked(Coding(formula, levels, polynomials, coding.dates), table)
 
 
 def is_factor(variable: Variable, table: Table) -> bool:
@@ -148,8 +151,13 @@ def ordered_levels(variable: Variable, table: Table) -> tuple[Level, ...]:
     column = column_of(variable, table)
     require_exact(column, variable.label, table)
     levels = levels_of(column)
-    if column.order:
-        places = {str(level): place for place, level in enumerate(column.order)}
+    if variable.order and (unlisted := [level for level in levels if str(level) not in variable.order]):
+        detail = (
+            f"{quote(variable.label)} does not list the levels {quote_some(unlisted)} of `{table.field}`. Add them."
+        )
+        raise Refusal("unknown_level", detail)
+    if order := variable.order or column.order:
+        places = {str(level): place for place, level in enumerate(order)}
         levels = tuple(sorted(levels, key=lambda level: places.get(str(level), 0)))
     if variable.reference is None:
         return levels
@@ -165,13 +173,13 @@ def ordered_levels(variable: Variable, table: Table) -> tuple[Level, ...]:
 def _polynomials(variable: Variable, table: Table) -> Polynomials:
     values = numbers_of(variable, table)
     distinct = len(np.unique(values))
-    if distinct <= variable.degree:
+    if distinct <= variable.width:
         raise Refusal(
             "degree_too_high",
             f"{quote(variable.label)} needs more distinct values than its degree, and `{table.field}` has "
             f"{distinct}. Lower the degree.",
         )
-    basis = orthogonalise(values, variable.degree)
+    basis = orthogonalise(values, variable.width)
     if basis.degenerate:
         raise Refusal(
             "degree_too_high",

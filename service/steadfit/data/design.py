@@ -11,13 +11,13 @@ from scipy import sparse
 
 from steadfit.data.coding import Coding
 from steadfit.data.formula.terms import Formula, term_label
-from steadfit.data.formula.variables import Variable, column_of, numbers_of
+from steadfit.data.formula.variables import Variable, column_of, computable_rows, numbers_of
 from steadfit.data.levels import UNSEEN, codes_of, level_at, require_exact, require_spelling
 from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.limits import Limits
-from steadfit.stats import polynomials
-from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats import polynomials, splines
+from steadfit.stats.arrays import Booleans, Floats, Integers
 from steadfit.stats.matrix import Matrix
 
 # A term with more cells than this is stored sparse. Below it, BLAS on zeros beats sparse bookkeeping.
@@ -100,6 +100,15 @@ def factor_codes(coding: Coding, variable: Variable, table: Table) -> Integers:
     return codes
 
 
+def seen_rows(coding: Coding, table: Table) -> Booleans:
+    """Which rows of a table without gaps have only levels that were fitted."""
+    seen = np.ones(table.n_rows, dtype=bool)
+    for factor in (variable for variable in coding.formula.variables if variable.label in coding.levels):
+        seen &= computable_rows(factor, table)
+        seen[seen] = codes_of(column_of(factor, table.where(seen)), coding.levels[factor.label]) != UNSEEN
+    return seen
+
+
 def _require_same_dates(coding: Coding, table: Table) -> None:
     """A plain number may count from any day and in any unit, so it cannot stand for a date."""
     for name in coding.numeric_columns():
@@ -118,7 +127,7 @@ def _split_columns(coding: Coding) -> tuple[list[int], list[int]]:
     dense_at: list[int] = [0] if coding.formula.intercept else []
     coded_at: list[int] = []
     for term, span in zip(coding.formula.terms, coding.spans, strict=True):
-        wide = len(span) > MAX_DENSE_CELLS and len(span) > MAX_DENSE_CELLS * math.prod(v.degree for v in term)
+        wide = len(span) > MAX_DENSE_CELLS and len(span) > MAX_DENSE_CELLS * math.prod(v.width for v in term)
         (coded_at if wide else dense_at).extend(span)
     return dense_at, coded_at
 
@@ -148,8 +157,12 @@ def _strips(coding: Coding, table: Table) -> Iterator[_Strip]:
 
 
 def numeric_columns(coding: Coding, variable: Variable, table: Table) -> list[Floats]:
-    """A numeric variable's one column, or those of its polynomial basis."""
+    """A numeric variable's one column, or those of its polynomial or spline."""
     values = numbers_of(variable, table)
+    if variable.spline is not None:
+        return splines.evaluate(variable.spline, values)
+    if variable.role == "powers":
+        return [values ** (power + 1) for power in range(variable.width)]
     basis = coding.polynomials.get(variable.label)
     return [values] if basis is None else polynomials.evaluate(basis, values)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from steadfit.data.coding import Coding, learn_coding
 from steadfit.data.design import build_matrix, check_magnitude, offset_of, require_room
 from steadfit.data.formula.terms import Formula
+from steadfit.data.response import trials_of
 from steadfit.data.table import Table, missing
 from steadfit.errors import Refusal, quote_some
 from steadfit.limits import Limits
@@ -24,7 +25,7 @@ class ModelFrame:
     weights: Floats | None
     weights_column: str | None
     n_dropped: int  # incomplete rows
-    n_unweighted: int  # complete rows with a weight of zero
+    n_unweighted: int  # complete rows with a weight of zero, or no trials
 
 
 def observe(
@@ -45,9 +46,13 @@ def observe(
         raise Refusal("no_rows", f"`{data.field}` has no complete row to fit. {reason}")
     # As in R, rows of weight zero still contribute their levels.
     coding = learn_coding(formula, complete, self_contained=self_contained)
-    table = complete if weights is None else _positively_weighted(complete, weights)
+    table, row_weights = complete, prior_weights(formula, complete, weights)
+    if row_weights is not None and not (positive := row_weights > 0).all():
+        if not positive.any():
+            subject = table.describe(weights or formula.response.label)
+            raise Refusal("invalid_weights", f"{subject} is zero in every row, so nothing is fitted.")
+        table, row_weights = table.where(positive), row_weights[positive]
     require_room(coding, table, limits)
-    row_weights = None if weights is None else table.numbers(weights)
     return ModelFrame(
         table=table,
         coding=coding,
@@ -60,6 +65,14 @@ def observe(
     )
 
 
+def prior_weights(formula: Formula, table: Table, name: str | None) -> Floats | None:
+    """The column of weights, times the trials of a response `cbind(events, others)`. None without either."""
+    weights = None if name is None else weights_of(table, name)
+    if formula.response.role != "counts":
+        return weights
+    return trials_of(formula.response, table) * (1.0 if weights is None else weights)
+
+
 def weights_of(table: Table, name: str) -> Floats:
     """A column of weights, none of which may be negative."""
     weights = table.numbers(name)
@@ -67,10 +80,3 @@ def weights_of(table: Table, name: str) -> Floats:
         table.refuse_rows(weights < 0, "invalid_weights", name, "is negative. A weight must be zero or more.")
     check_magnitude(weights, name, table)
     return weights
-
-
-def _positively_weighted(table: Table, name: str) -> Table:
-    positive = weights_of(table, name) > 0
-    if not positive.any():
-        raise Refusal("invalid_weights", f"{table.describe(name)} is zero in every row, so nothing is fitted.")
-    return table.where(positive)

@@ -1,22 +1,32 @@
 """A fit reduced to what predictions need, and its portable form, which comes back as untrusted input."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from steadfit.data.coding import Coding
+from steadfit.data.formula.inverse import inverse_of
+from steadfit.data.formula.learning import needs_data
 from steadfit.data.formula.parser import parse_expression
+from steadfit.data.formula.syntax import write
 from steadfit.data.formula.terms import Formula
-from steadfit.data.formula.variables import Variable, variable_of
+from steadfit.data.formula.variables import Variable, values_or_nan, variable_of
+from steadfit.data.levels import Level
 from steadfit.errors import Refusal
 from steadfit.models.fitted import Fitted
 from steadfit.stats.arrays import Floats
+from steadfit.stats.glm.families import family_named
+from steadfit.stats.glm.links import LINKS
+from steadfit.stats.glm.prediction import ResponseModel, dispersion_for_new
 from steadfit.stats.least_squares import qr_of
 from steadfit.stats.linear.covariance import Covariance
 from steadfit.stats.linear.prediction import ReducedFit
+from steadfit.stats.linear.smearing import Smearing, smearing_of
 from steadfit.stats.polynomials import Polynomials
-from steadfit_schemas.portable_model import ModelPolynomials, PortableModel
+from steadfit_schemas.portable_model import ModelFamily, ModelPolynomials, ModelSmearing, PortableModel
 
 
 @dataclass(frozen=True)
@@ -26,25 +36,64 @@ class StoredModel:
     reduced: ReducedFit
     weights: str | None
     ranges: dict[str, list[float]]
+    response: ResponseModel | None  # None for least squares
+    event: Level | bool | None
+    smearing: Smearing | None  # for least squares on a response whose transform can be undone
 
 
-def reduce_fit(model: Fitted) -> StoredModel:
-    """Keep what predictions need, and no row of data."""
+def reduce_fit(model: Fitted, *, original: bool = False) -> StoredModel:
+    """Keep what predictions need, and no row of data. Those in a response's `original` units need more."""
     fit, table = model.least_squares, model.data.table
     # Inverted again as `unpack` does it, so that the data and the portable model agree to the last bit.
     qr = qr_of(np.ascontiguousarray(fit.qr.triangle), fit.qr.kept, fit.qr.floors)
     reduced = ReducedFit(fit.coefficients, qr, model.covariance, float(fit.x.quadratic_forms(qr.root).max()))
     columns = {name: table.numbers(name) for name in model.data.coding.numeric_columns()}
     ranges = {name: [float(values.min()), float(values.max())] for name, values in columns.items()}
-    return StoredModel(model.data.coding, fit.x.centre, reduced, model.data.weights_column, ranges)
+    response = None if model.kind.is_linear else _response_model(model)
+    smearing = _smearing(model) if original and model.kind.is_linear else None
+    weights = model.data.weights_column
+    return StoredModel(model.data.coding, fit.x.centre, reduced, weights, ranges, response, model.event, smearing)
 
 
-def pack(stored: StoredModel) -> PortableModel:
-    """The portable form, in the latest format."""
+def _response_model(model: Fitted) -> ResponseModel:
+    fit, family = model.fit, model.fit.model.family
+    df = fit.df_residual if fit.n_parameters > fit.qr.rank else math.inf
+    binary = family.distribution == "binomial" and bool(np.isin(fit.model.y, (0, 1)).all())
+    return ResponseModel(
+        family, fit.model.link, dispersion_for_new(fit), df, binary and model.formula.response.role != "counts"
+    )
+
+
+def _smearing(model: Fitted) -> Smearing | None:
+    if model.formula.response.column is not None:
+        return None
+    inverse = inverse_of(model.formula.response.expression)
+    original = values_or_nan(inverse.original, model.data.table)
+    # Not all can be undone: a square loses the sign.
+    undone = np.allclose(inverse(model.fit.model.y, False), original, rtol=1e-6, atol=1e-9 * np.abs(original).max())
+    return smearing_of(model.fit.mu, model.least_squares.residuals, inverse) if undone and inverse.is_useful else None
+
+
+def portable(model: Fitted) -> PortableModel:
+    """The portable form, in the latest format. It carries no warning, so a fit that failed has none."""
+    fit, sandwich = model.fit, model.covariance.sandwich
+    finite = (
+        np.isfinite(fit.qr.root).all()
+        and np.isfinite(fit.qr.floors).all()
+        and (sandwich is None or np.isfinite(sandwich).all())
+    )
+    if not (finite and fit.convergence.converged):
+        detail = "The fit did not settle, so there is no `model` to store. Leave out `include`, and read its warnings."
+        raise Refusal("not_converged", detail)
+    return _pack(reduce_fit(model, original=True))
+
+
+def _pack(stored: StoredModel) -> PortableModel:
     coding, formula, reduced = stored.coding, stored.coding.formula, stored.reduced
-    qr, covariance = reduced.qr, reduced.covariance
+    qr, covariance, smearing = reduced.qr, reduced.covariance, stored.smearing
+    definitions = {v.label: write(v.definition) for v in (formula.response, *formula.variables, *formula.offsets)}
     return PortableModel.model_construct(
-        format_version=1,
+        format_version=2,
         response=formula.response.label,
         intercept=formula.intercept,
         terms=[[variable.label for variable in term] for term in formula.terms],
@@ -63,9 +112,35 @@ def pack(stored: StoredModel) -> PortableModel:
         triangle=qr.triangle.tolist(),
         max_variance_ratio=reduced.max_variance_ratio,
         sigma=covariance.sigma if covariance.df else None,
-        df=int(covariance.df),
+        df=_finite(covariance.df, int),
         sandwich=None if covariance.sandwich is None else covariance.sandwich.tolist(),
+        definitions={label: text for label, text in definitions.items() if text != label},
+        dates=sorted(coding.dates),
+        family=None if stored.response is None else _pack_family(stored.response, stored.event),
+        smearing=smearing
+        and ModelSmearing(
+            points=smearing.points.tolist(),
+            shares=smearing.shares.tolist(),
+            n_obs=smearing.n_obs,
+            excess=smearing.excess,
+        ),
     )
+
+
+def _pack_family(response: ResponseModel, event: Level | bool | None) -> ModelFamily:
+    return ModelFamily.model_construct(
+        name=response.family.name,
+        link=response.link.name,
+        dispersion=_finite(response.dispersion, float),
+        theta=_finite(response.family.theta or math.inf, float),
+        df=_finite(response.df, int),
+        binary=response.binary,
+        event=event,
+    )
+
+
+def _finite(value: float, kind: Callable[[float], Any]) -> Any:
+    return kind(value) if math.isfinite(value) else None
 
 
 def unpack(model: PortableModel) -> StoredModel:
@@ -82,29 +157,45 @@ def unpack(model: PortableModel) -> StoredModel:
     _require((model.sigma is None) == (model.df == 0) and (model.sigma or 0.0) < 1e150, "sigma")
     _require(model.ranges.keys() == set(coding.numeric_columns()), "ranges")
     sandwich = None if model.sandwich is None else _matrix(model.sandwich, rank, rank, "sandwich")
-    covariance = Covariance(math.nan if model.sigma is None else model.sigma, model.df, sandwich)
+    covariance = Covariance(_or(model.sigma, math.nan), _or(model.df, math.inf), sandwich)
     reduced = ReducedFit(np.array(model.centred_coefficients), qr, covariance, model.max_variance_ratio)
-    return StoredModel(coding, np.array(model.centre), reduced, model.weights, model.ranges)
+    response, event, smearing = None, None, None
+    if given := model.family:
+        _require(given.theta is None or given.name == "negative_binomial", "family")
+        family, dispersion = family_named(given.name, given.theta), _or(given.dispersion, math.nan)
+        response = ResponseModel(family, LINKS[given.link], dispersion, _or(given.df, math.inf), given.binary)
+        event = given.event
+    if nodes := model.smearing:
+        _require(len(nodes.points) == len(nodes.shares) and not response, "smearing")
+        smearing = Smearing(np.array(nodes.points), np.array(nodes.shares), nodes.n_obs, nodes.excess)
+    return StoredModel(coding, np.array(model.centre), reduced, model.weights, model.ranges, response, event, smearing)
+
+
+def _or(value: float | None, absent: float) -> float:
+    return absent if value is None else value
 
 
 def _coding(model: PortableModel) -> Coding:
-    def variable(text: str) -> Variable:
-        return variable_of(parse_expression(text, "model"))
+    def variable(label: str) -> Variable:
+        found = variable_of(parse_expression(model.definitions.get(label, label), "model"), label)
+        _require(not needs_data(found.definition), "definitions")
+        return found
 
     terms = tuple(tuple(map(variable, term)) for term in model.terms)
     formula = Formula(variable(model.response), model.intercept, terms, tuple(map(variable, model.offsets)))
     _require(all(len(set(term)) == len(term) for term in terms), "terms")
-    _require(all(v.role != "offset" for v in formula.variables), "terms")
+    _require(all(v.role not in ("offset", "counts") for v in formula.variables), "terms")
     factors = {v.label for v in formula.variables if v.role == "factor"}
     bare = {v.label for v in formula.variables if v.role == "plain" and v.column is not None}
     _require(factors <= model.levels.keys() <= factors | bare, "levels")
     _require(all(len(set(levels)) == len(levels) for levels in model.levels.values()), "levels")
-    degrees = {v.label: (v.degree, v.degree + 1) for v in formula.variables if v.role == "poly"}
+    degrees = {v.label: (v.width, v.width + 1) for v in formula.variables if v.role == "poly"}
     _require(degrees == {label: (len(b.shifts), len(b.norms)) for label, b in model.polynomials.items()}, "polynomials")
     coding = Coding(
         formula,
         {label: tuple(levels) for label, levels in model.levels.items()},
         {label: Polynomials(tuple(basis.shifts), tuple(basis.norms)) for label, basis in model.polynomials.items()},
+        frozenset(model.dates),
     )
     _require(all(coding.spans), "levels")
     return coding
@@ -117,5 +208,5 @@ def _matrix(rows: list[list[float]], n_rows: int, n_columns: int, part: str) -> 
 
 def _require(consistent: bool, part: str) -> None:
     if not consistent:
-        detail = f"`model.{part}` does not agree with the rest of the model. Send it as /fit/ols returned it."
+        detail = f"`model.{part}` does not agree with the rest of the model. Send it as it was returned."
         raise Refusal("invalid_model", detail)

@@ -1,5 +1,6 @@
 """Tests and intervals, from `scipy.special`: a `scipy.stats` call costs more than a small fit."""
 
+import math
 from dataclasses import dataclass
 
 from scipy import special
@@ -21,6 +22,8 @@ class Coefficients:
 
 @dataclass(frozen=True)
 class FTest:
+    """Where the variance is known, `df2` is infinite and the statistic is chi-square: df1 times F."""
+
     statistic: float
     df1: int
     df2: float
@@ -35,10 +38,13 @@ def t_quantile(level: float, df: Values) -> Values:
 
 def f_quantile(level: float, df1: int, df2: float) -> float:
     """The value that F stays below with probability `level`. R: `qf`."""
-    return float(special.fdtri(df1, df2, level))
+    return float(special.chdtri(df1, 1 - level) / df1 if df2 == math.inf else special.fdtri(df1, df2, level))
 
 
 def f_test(sum_sq: float, df1: int, variance: float, df2: float) -> FTest:
     """The test of a sum of squares against an independent estimate of the variance."""
+    if df2 == math.inf:
+        chi_square = divide(sum_sq, variance) if df1 else math.nan
+        return FTest(chi_square, df1, df2, float(special.chdtrc(df1, chi_square)))
     statistic = divide(divide(sum_sq, df1), variance)
     return FTest(statistic, df1, df2, float(special.fdtrc(df1, df2, statistic)))

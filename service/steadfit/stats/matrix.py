@@ -47,6 +47,13 @@ class Matrix:
         coded = None if self.coded is None else self.coded[rows]
         return Matrix(dense, self.dense_at, coded, self.coded_at, self.centre, self.intercept)
 
+    def select(self, columns: Integers) -> "Matrix":
+        """The columns at these ascending positions, among which is any intercept."""
+        dense, coded = np.isin(self.dense_at, columns), np.isin(self.coded_at, columns)
+        dense_at, coded_at = columns.searchsorted(self.dense_at[dense]), columns.searchsorted(self.coded_at[coded])
+        sparse_part = self.coded[:, np.flatnonzero(coded)] if self.coded is not None and coded.any() else None
+        return Matrix(self.dense.T[dense].T, dense_at, sparse_part, coded_at, self.centre[columns], self.intercept)
+
     def with_columns(self, columns: Sequence[Floats]) -> "Matrix":
         """This matrix with more dense columns at its end."""
         dense = np.vstack([self.dense.T, *columns]).T

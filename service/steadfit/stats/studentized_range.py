@@ -10,7 +10,6 @@ import numpy as np
 from scipy import optimize, special
 
 from steadfit.stats.arrays import Floats
-from steadfit.stats.inference import t_quantile
 
 NORMAL_STEP = 0.2
 NORMAL_GRID = np.arange(-7.5, 8.1, NORMAL_STEP)
@@ -21,6 +20,8 @@ def tail(q: float, n_means: int, df: float) -> float:
     one_pair = float(2 * special.stdtr(df, -q / math.sqrt(2)))
     if n_means == 2 or not one_pair > 1e-300:
         return one_pair
+    if df == math.inf:
+        return min(float(_range_tail(np.array([q]), n_means)[0]), 1.0)
     # In u = log s, the integrand peaks between this point and zero.
     peak, reach = -math.log1p(q**2 / (2 * df)) / 2, math.sqrt(36 / df)
     step = min(0.06, 0.4 / math.sqrt(df))
@@ -33,7 +34,7 @@ def tail(q: float, n_means: int, df: float) -> float:
 def quantile(level: float, n_means: int, df: float) -> float:
     """The root lies between the quantile for one pair and Bonferroni's for all of them."""
     pairs = n_means * (n_means - 1) / 2
-    low, high = (math.sqrt(2) * t_quantile(1 - (1 - level) / count, df) for count in (1, pairs))
+    low, high = (-math.sqrt(2) * float(special.stdtrit(df, (1 - level) / count / 2)) for count in (1, pairs))
     if not tail(low, n_means, df) > 1 - level > tail(high, n_means, df):
         return high
     return float(optimize.brentq(lambda q: tail(q, n_means, df) - (1 - level), low, high, rtol=1e-12))

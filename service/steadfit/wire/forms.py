@@ -86,7 +86,7 @@ def _value(name: str, annotation: Any, parts: list[Part]) -> Any:
 def _item(part: Part, kinds: tuple[Any, ...]) -> Any:
     """The part as the first of `kinds` that it fits. If it fits none it stays text, for validation to refuse."""
     text = as_utf8(part.name, part.content).strip()
-    for kind in kinds:
+    for kind in () if str in kinds else kinds:  # a label such as "yes" is no boolean
         if kind in PARSERS:
             with suppress(ValidationError):
                 return PARSERS[kind].validate_python(text.decode())

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from steadfit.wire.encoding import encode_json
 from steadfit_schemas.base import Reply
 from steadfit_schemas.common import Response
-from steadfit_schemas.ols import CovarianceMatrix
+from steadfit_schemas.inference import CovarianceMatrix
 from steadfit_schemas.tables import Bulk
 
 SUMMARY = "summary"
@@ -29,12 +29,13 @@ def tables_of(response: Response) -> dict[str, pl.DataFrame]:
         value, kind = getattr(response, name), _without_none(field.annotation)
         if value is None and not field.is_required():
             continue
+        kind = type(value) if isinstance(value, Reply) else kind  # a field may allow several
         if isinstance(value, CovarianceMatrix):
             tables[name] = _by_column({"": value.terms, **dict(zip(value.terms, value.values, strict=True))})
         elif isinstance(value, dict):  # by coefficient, for the rows of the table before it
             tables[name] = _by_column({"": [*tables.values()][-1]["row"].to_numpy(), **value})
         elif isinstance(value, Reply) and _holds_columns(kind):
-            tables[name] = _by_column(vars(value))
+            tables[name] = _by_column({name: column for name, column in vars(value).items() if column is not None})
         elif get_origin(kind) is list and _is_record(item := get_args(kind)[0]):
             tables[name] = pl.DataFrame(_columns("", item, value))
         else:
@@ -46,7 +47,8 @@ def _columns(name: str, kind: Any, values: Sequence[Any]) -> Iterator[pl.Series]
     if _is_record(kind):
         for inner, field in kind.model_fields.items():
             parts = [None if value is None else getattr(value, inner) for value in values]
-            yield from _columns(f"{name}_{inner}" if name else inner, _without_none(field.annotation), parts)
+            if field.is_required() or any(part is not None for part in parts):
+                yield from _columns(f"{name}_{inner}" if name else inner, _without_none(field.annotation), parts)
     elif any(isinstance(value, list | BaseModel) for value in values):  # no cell holds a list, so it holds its JSON
         yield pl.Series(name, [encode_json(value).decode() for value in values])
     else:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steadfit.analyses.notices import linear_notices
+from steadfit.analyses.notices import fit_notices
+from steadfit.analyses.records import kind_of
 from steadfit.analyses.regression.findings import findings
 from steadfit.analyses.result import Result
-from steadfit.data.formula.terms import read_formula, term_label
+from steadfit.data.formula.reading import read_formula
+from steadfit.data.formula.terms import term_label
 from steadfit.data.observations import observe
 from steadfit.errors import Refusal, quote_some
 from steadfit.limits import Limits
@@ -15,34 +17,34 @@ from steadfit.models.fitted import Fitted, fit_model
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.diagnostics.assumptions import assumption_tests
 from steadfit.stats.diagnostics.collinearity import condition_numbers, error_inflation, generalised_vifs
-from steadfit.stats.diagnostics.influence import Influence, dfbetas, influence, press
+from steadfit.stats.diagnostics.influence import Influence, dfbetas, influence, press, residuals_of
 from steadfit_schemas import diagnostics as wire
 from steadfit_schemas.common import Notice
 from steadfit_schemas.diagnostics import AssumptionTest, Collinearity, DiagnosticsRequest, DiagnosticsResponse
 
 
 def analyse(request: DiagnosticsRequest, limits: Limits) -> Result[DiagnosticsResponse, Fitted]:
-    """Fit a linear model, and check its rows and its assumptions."""
+    """Fit a model, and check its rows and its assumptions."""
     formula = read_formula(request.formula, request.data, request.reserved)
-    model = fit_model(observe(request.data, formula, request.weights, limits))
-    fit, measures = model.least_squares, influence(model.least_squares)
+    model = fit_model(observe(request.data, formula, request.weights, limits), kind_of(request))
+    fit, measures = model.least_squares, influence(model.fit)
     columns = {
         "row": model.data.table.row_numbers(),
         "fitted": model.fit.mu,
-        "residual": fit.residuals,
+        "residual": residuals_of(model.fit),
         **vars(measures),
     }
     shown: Booleans | slice = slice(None)
     if request.observations != "all":
         shown = (measures.outlier | measures.high_leverage | measures.influential) & (request.observations != "none")
-    tests, collinearity = assumption_tests(fit, measures), _collinearity(model)
+    tests, collinearity = assumption_tests(model.fit, measures), _collinearity(model)
     condition_number, scaled_condition_number = condition_numbers(fit)
     response = DiagnosticsResponse(
-        warnings=[*linear_notices(model), *_null_notices(model, measures)],
+        warnings=[*fit_notices(model), *_null_notices(model, measures)],
         formula=formula.text,
         n_obs=fit.x.n_rows,
         n_dropped=model.data.n_dropped,
-        press=press(fit, measures),
+        press=press(model.fit, measures),
         condition_number=condition_number,
         scaled_condition_number=scaled_condition_number,
         findings=list(findings(model, measures, tests, collinearity)),

@@ -6,8 +6,8 @@ import numpy as np
 
 from steadfit.errors import quote_some
 from steadfit.models.fitted import Fitted
-from steadfit.stats.diagnostics.assumptions import Test
 from steadfit.stats.diagnostics.influence import Influence
+from steadfit.stats.diagnostics.results import Test
 from steadfit_schemas.diagnostics import Collinearity, Finding
 
 # Each model takes several tests, so the usual 0.05 would find fault with one sound model in five.
@@ -18,8 +18,20 @@ LARGE_VIF = 10
 # A finding's code, the tests that can raise it, what it means, and its remedy.
 FROM_TESTS = (
     (
+        "overdispersion",
+        ("overdispersion",),
+        "The response varies more than its family allows, so standard errors are too small and rows cannot be judged",
+        "Look for a missing term, or use the `family` quasipoisson, negative_binomial or quasibinomial.",
+    ),
+    (
+        "excess_zeros",
+        ("excess_zeros",),
+        "There are more zeros than the model expects",
+        "Try the `family` negative_binomial, or model whether a count is zero apart from its size.",
+    ),
+    (
         "nonlinearity",
-        ("reset",),
+        ("reset", "hosmer_lemeshow"),
         "The response curves away from the fitted values",
         "Add a square, a log or an interaction, or see its shape with /smooth.",
     ),
@@ -27,7 +39,7 @@ FROM_TESTS = (
         "unequal_variance",
         ("breusch_pagan", "white"),
         "The residuals' spread depends on the predictors, so classical standard errors are off",
-        "Fit with `covariance` HC3, give `weights`, or take the log of the response.",
+        "Fit with `covariance` HC3, give `weights`, or choose another transform or `family`.",
     ),
     (
         "autocorrelation",
@@ -39,7 +51,7 @@ FROM_TESTS = (
         "non_normality",
         ("shapiro_wilk", "jarque_bera"),
         "The residuals are not normal, so prediction intervals, and tests on few rows, are unreliable",
-        "Look for outliers, transform the response, or choose a family in /fit/glm.",
+        "Look for outliers, transform the response, or choose another `family`.",
     ),
 )
 
@@ -48,9 +60,10 @@ def findings(
     model: Fitted, measures: Influence, tests: dict[str, Test], collinearity: list[Collinearity]
 ) -> Iterator[Finding]:
     """Unusual rows first, then failed assumptions, then collinearity."""
-    yield from _row_findings(model, measures, tests["bonferroni_outlier"])
+    if not tests.get("overdispersion", Test()).p_value < SIGNIFICANT:  # else rows are judged by too small a variance
+        yield from _row_findings(model, measures, tests["bonferroni_outlier"])
     for code, names, meaning, remedy in FROM_TESTS:
-        if failed := [f"{name} {_p(tests[name])}" for name in names if tests[name].p_value < SIGNIFICANT]:
+        if failed := [f"{name} {_p(tests[name])}" for name in names if tests.get(name, Test()).p_value < SIGNIFICANT]:
             yield Finding(code=code, message=f"{meaning} ({', '.join(failed)}).", remedy=remedy)
     if inflated := [term.term for term in collinearity if (term.std_error_inflation or 0.0) ** 2 > LARGE_VIF]:
         yield Finding(

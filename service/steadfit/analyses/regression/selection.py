@@ -5,18 +5,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from time import monotonic
 
-from steadfit.analyses.regression import best_subsets, ols
+from steadfit.analyses.records import kind_of
+from steadfit.analyses.regression import best_subsets, glm, ols
+from steadfit.analyses.regression.fits import coefficients
 from steadfit.analyses.result import Result
 from steadfit.data.coding import narrow_coding
 from steadfit.data.formula.parser import parse_expression
-from steadfit.data.formula.terms import Formula, expand, read_formula, term_label
-from steadfit.data.observations import observe
+from steadfit.data.formula.reading import read_formula
+from steadfit.data.formula.terms import Formula, expand, term_label
+from steadfit.data.observations import ModelFrame, observe
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.limits import Limits
-from steadfit.models.fitted import Fitted, fit_model, refit
+from steadfit.models.fitted import Fitted, Kind, fit_model, model_of, recode
+from steadfit.models.portable import portable
+from steadfit.stats.glm.fit import Fit, fit_glm
+from steadfit.stats.linear.submodels import submodel
 from steadfit.stats.selection import exhaustive, stepwise
-from steadfit.stats.selection.space import SearchSpace
+from steadfit.stats.selection.glm_steps import Candidates, GlmPosition, position_at
+from steadfit.stats.selection.linear_steps import LinearPosition
+from steadfit.stats.selection.space import Scope, SearchSpace
 from steadfit_schemas.common import Notice
+from steadfit_schemas.glm import GlmSummary
 from steadfit_schemas.selection import BestSubset, SelectedModel, SelectionStep, SelectRequest, SelectResponse
 
 ACTIONS: dict[str, tuple[stepwise.Action, ...]] = {
@@ -52,48 +61,90 @@ def analyse(request: SelectRequest, limits: Limits) -> Result[SelectResponse, Fi
     # The other half of the time is for reading the request, refitting and replying.
     deadline = monotonic() + min(request.max_seconds, limits.timeout_seconds / 2)
     formula = read_formula(request.formula, request.data, request.reserved)
-    full = fit_model(observe(request.data, formula, request.weights, limits, self_contained=True))
-    space = _search_space(request, full)
-    if request.method == "exhaustive":
-        choice = _choose_among_all(request, space, formula, deadline)
+    data, kind = observe(request.data, formula, request.weights, limits, self_contained=True), kind_of(request)
+    scope = _scope(request, data)
+    if not kind.is_linear:
+        choice = _choose_by_steps(request, scope, formula, _glm_start(request, scope, data, kind))
+    elif request.method == "exhaustive":
+        choice = _choose_among_all(request, _search_space(request, scope, data), formula, deadline)
     else:
-        choice = _choose_by_steps(request, space, formula)
-    chosen = refit(full, narrow_coding(full.data.coding, formula.with_terms(choice.terms), full.data.table), limits)
+        space, criterion = (
+            _search_space(request, scope, data),
+            "aic" if request.criterion == "f_test" else request.criterion,
+        )
+        start = submodel(space.full, space.spans, sorted(_first_terms(request, scope)))
+        choice = _choose_by_steps(request, scope, formula, LinearPosition(space, criterion, start))
+    chosen = fit_model(
+        recode(data, narrow_coding(data.coding, formula.with_terms(choice.terms), data.table), limits), kind
+    )
     recoded = [] if chosen.least_squares.qr.rank == choice.rank else [MISSING_MARGINS]
+    summary = ols.summarise(chosen) if kind.is_linear else glm.summarise(chosen)
+    notices = glm.summary_notices(chosen, summary) if isinstance(summary, GlmSummary) else ols.summary_notices(chosen)
     response = SelectResponse(
-        warnings=[*ols.summary_notices(chosen), *choice.notices, *recoded, OPTIMISM],
+        warnings=[*notices, *choice.notices, *recoded, OPTIMISM],
         formula=formula.text,
         selected=SelectedModel(terms=list(map(term_label, chosen.formula.terms)), formula=chosen.formula.text),
-        coefficients=ols.coefficients(chosen, request.level),
-        summary=ols.summarise(chosen),
+        coefficients=coefficients(chosen, request.level),
+        summary=summary,
         steps=choice.steps,
         best_by_size=choice.best_by_size,
         proven_optimal=choice.proven_optimal,
+        event=chosen.event,
+        model=portable(chosen) if request.include else None,
     )
     return Result(response, chosen)
 
 
-def _search_space(request: SelectRequest, full: Fitted) -> SearchSpace:
-    formula, margins = full.formula, full.formula.margins()
+def _scope(request: SelectRequest, data: ModelFrame) -> Scope:
+    formula, margins = data.coding.formula, data.coding.formula.margins()
     named = {position for text in request.keep for position in _positions(text, formula)}
     keep = frozenset(named.union(*(margins[position] for position in named)))
     max_terms = len(formula.terms) if request.max_terms is None else min(request.max_terms, len(formula.terms))
     if len(keep) > max_terms:
         raise Refusal("invalid_request", f"`keep` holds {len(keep)} terms, with their margins: over `max_terms`.")
-    needs_full_model = request.criterion == "cp" or request.method == "backward" or request.start == "full"
-    if needs_full_model and full.fit.df_residual == 0:
+    return Scope(data.coding.spans, margins, keep, max_terms)
+
+
+def _first_terms(request: SelectRequest, scope: Scope) -> frozenset[int]:
+    return frozenset(range(len(scope.spans))) if request.starts_full else scope.keep
+
+
+def _search_space(request: SelectRequest, scope: Scope, data: ModelFrame) -> SearchSpace:
+    full = fit_model(data).fit
+    if request.criterion == "cp" or request.starts_full:
+        _require_residuals(full, scales="Cp" * (request.criterion == "cp"))
+    return SearchSpace(**vars(scope), full=full.least_squares)
+
+
+def _glm_start(request: SelectRequest, scope: Scope, data: ModelFrame, kind: Kind) -> GlmPosition:
+    model, penalty = model_of(data, kind)[0], 2.0 if request.criterion == "aic" else math.log(data.table.n_rows)
+    dispersion = None
+    if kind.family.is_quasi:
+        _require_residuals(full := fit_glm(model), scales="a quasi family's criterion")
+        dispersion = full.dispersion
+    start = position_at(Candidates(model, scope.spans, penalty, dispersion), _first_terms(request, scope))
+    if kind.family.free_dispersion:
+        _require_residuals(start.fit, scales="the criterion")
+    if math.isnan(start.value):
+        detail = "The response is not a whole number in every row, so it has no AIC. Use the `family` quasipoisson."
+        raise Refusal("invalid_response", detail)
+    return start
+
+
+def _require_residuals(full: Fit, scales: str) -> None:
+    """`scales` names what its variance is to scale, if anything."""
+    if full.df_residual == 0:
         raise Refusal(
             "too_many_candidates",
-            f"The model with every candidate fits all {full.data.table.n_rows} rows exactly, so it gives no variance "
-            "to start from or to scale Cp. Use fewer candidates, or the method forward with another criterion.",
+            f"The model with every candidate fits all {len(full.mu)} rows exactly, so it gives no variance to start "
+            "from or to scale a criterion. Use fewer candidates, or the method forward with a likelihood's aic or bic.",
         )
-    if request.criterion == "cp" and full.least_squares.ss_error == 0:
+    if scales and full.dispersion == 0:
         raise Refusal(
             "perfect_fit",
-            "The model with every candidate leaves no residual, so it gives no variance to scale Cp. "
-            "Use another `criterion`, and check that no term is computed from the response.",
+            f"The model leaves no residual, so it gives no variance to scale {scales}. "
+            "Check that the response varies, and that no term is computed from it.",
         )
-    return SearchSpace(full.least_squares, full.data.coding.spans, margins, keep, max_terms)
 
 
 def _positions(text: str, formula: Formula) -> list[int]:
@@ -118,34 +169,27 @@ def _choose_among_all(request: SelectRequest, space: SearchSpace, formula: Formu
     )
 
 
-def _choose_by_steps(request: SelectRequest, space: SearchSpace, formula: Formula) -> Selection:
-    if request.criterion == "f_test":
-        rule = stepwise.by_f_test(space, request.entry_threshold, request.removal_threshold)
-    else:
-        rule = stepwise.by_criterion(space, request.criterion)
-    start_full = request.method == "backward" or request.start == "full"
-    path = stepwise.search(space, rule, ACTIONS[request.method], start_full=start_full)
-    steps = [_step_record(request, space, formula, step) for step in path.steps]
-    return Selection(path.terms, path.rank, list(_path_notices(formula, path)), steps)
+def _choose_by_steps(request: SelectRequest, scope: Scope, formula: Formula, start: stepwise.Position) -> Selection:
+    by_test = request.criterion == "f_test"
+    rule = stepwise.by_f_test(request.entry_threshold, request.removal_threshold) if by_test else stepwise.by_criterion
+    path = stepwise.search(scope, start, rule, ACTIONS[request.method])
+    steps = [
+        SelectionStep(
+            action=step.action,
+            term=term_label(formula.terms[step.term]),
+            statistic=step.test.statistic,
+            p_value=step.test.p_value,
+            criterion_value=step.test.p_value if by_test else value,
+        )
+        for step, value in path.steps
+    ]
+    return Selection(path.terms, path.rank, list(_path_notices(steps)), steps)
 
 
-def _path_notices(formula: Formula, path: stepwise.Path) -> Iterator[Notice]:
-    if untested := [term_label(formula.terms[step.term]) for step in path.steps if math.isnan(step.test.statistic)]:
+def _path_notices(steps: list[SelectionStep]) -> Iterator[Notice]:
+    if untested := [step.term for step in steps if math.isnan(step.statistic or 0.0)]:
         yield Notice(
             code="untestable_steps",
             message=f"The steps for {quote_some(untested)} have null values: the other terms determine the term, "
             "or the model fits exactly with it.",
         )
-
-
-def _step_record(request: SelectRequest, space: SearchSpace, formula: Formula, step: stepwise.Step) -> SelectionStep:
-    criterion = request.criterion
-    return SelectionStep(
-        action=step.action,
-        term=term_label(formula.terms[step.term]),
-        statistic=step.test.statistic,
-        p_value=step.test.p_value,
-        criterion_value=(
-            step.test.p_value if criterion == "f_test" else space.value(criterion, step.ss_error, step.rank)
-        ),
-    )

@@ -9,7 +9,8 @@ import numpy as np
 from steadfit.analyses.notices import count, row_notices
 from steadfit.analyses.result import Result
 from steadfit.data.coding import is_factor
-from steadfit.data.formula.terms import Formula, read_formula
+from steadfit.data.formula.reading import read_formula
+from steadfit.data.formula.terms import Formula
 from steadfit.data.formula.variables import Variable, numbers_of
 from steadfit.data.observations import observe
 from steadfit.data.response import read_response
@@ -74,7 +75,7 @@ def _only_predictor(formula: Formula, table: Table) -> Variable:
         raise Refusal(
             "invalid_formula",
             f"A smoother takes one numeric predictor, as in `y ~ x` or `y ~ log(x)`, not {quote(formula.text)}. "
-            "Leave out other terms, factors, poly(), offsets and `0 +`.",
+            "Leave out other terms, factors, poly(), splines, offsets and `0 +`.",
         )
     (predictor,) = formula.variables
     if is_factor(predictor, table):

@@ -19,15 +19,16 @@ from steadfit.data.formula.syntax import (
 from steadfit.errors import Refusal, quote
 
 MAX_NESTING = 100
-PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 5}
-SIGN_PRECEDENCE = 4
+PRECEDENCE = {"|": 1, "&": 2, "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, ":": 8, "^": 10}
+PRECEDENCE |= dict.fromkeys(("==", "!=", "<", "<=", ">", ">="), 4)
+SIGN_PRECEDENCE = {"!": 3, "+": 9, "-": 9}
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 TOKEN = re.compile(
     rf"""(?P<number>{NUMBER})
     |(?P<name>{PLAIN_NAME})
     |(?P<quoted>`(?:[^`\\]|\\.)*`)
     |(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    |(?P<symbol>\*\*|\S)""",
+    |(?P<symbol>\*\*|[<>=!]=|%in%|\S)""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -109,7 +110,8 @@ class Parser:
             while PRECEDENCE.get(self.peek().text) == precedence:
                 operator = self.advance().text
                 # Powers group to the right: a^b^c is a^(b^c).
-                operand = self.nested(precedence) if operator == "^" else self.expression(precedence + 1)
+                following = self.expression if operator in "+-*/:" else self.nested
+                operand = following(precedence + (operator != "^"))
                 rest.append((operator, operand))
             node = Chain(node, tuple(rest))
         return node
@@ -134,8 +136,8 @@ class Parser:
         if token.kind in ("quoted", "string"):
             content = re.sub(r"\\([\\`'\"])", r"\1", self.advance().text[1:-1])
             return Name(content) if token.kind == "quoted" else String(content)
-        if token.text in ("+", "-"):
-            return Signed(self.advance().text, self.nested(SIGN_PRECEDENCE))
+        if token.text in SIGN_PRECEDENCE:
+            return Signed(self.advance().text, self.nested(SIGN_PRECEDENCE[token.text]))
         if self.accept("."):
             return Dot()
         self.expect("(", "a column, a number or '('")

@@ -1,12 +1,13 @@
 """The expression tree of a formula, and how it is written back as text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 # A letter, or a dot that starts no number; then letters, digits, dots and combining marks.
 PLAIN_NAME = r"(?:[^\W\d]|\.(?=[^\W\d]|\.))[\w.\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]*"
-_is_plain = re.compile(PLAIN_NAME).fullmatch
+is_plain = re.compile(PLAIN_NAME).fullmatch
+OF_SEVERAL = ("cbind", "pmin", "pmax", "ifelse")  # any other function's further arguments are options
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def write(node: Node) -> str:
     """The canonical text of an expression, spaced as R prints it. It parses back to the same tree."""
     match node:
         case Name(name):
-            return name if _is_plain(name) else _enclose(name, "`")
+            return name if is_plain(name) else _enclose(name, "`")
         case Number(value):
             return repr(value).removesuffix(".0")
         case String(value):
@@ -86,17 +87,42 @@ def write(node: Node) -> str:
 
 def column_names(node: Node) -> Iterator[str]:
     """The columns that an expression reads."""
+    return (part.name for part in walk(node) if isinstance(part, Name))
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """An expression and all those within it, from left to right."""
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += reversed(operands(node))
+
+
+def operands(node: Node) -> tuple[Node, ...]:
+    """The expressions directly within one. A call's options, and the list after %in%, are none."""
     match node:
-        case Name(name):
-            yield name
         case Group(inner) | Signed(_, inner):
-            yield from column_names(inner)
-        case Call(_, arguments, _):  # further arguments are options
-            for argument in arguments[:1]:
-                yield from column_names(argument)
+            return (inner,)
+        case Call(function, arguments, _):
+            return () if function == "c" else arguments if function in OF_SEVERAL else arguments[:1]
         case Chain(first, rest):
-            for operand in (first, *(operand for _, operand in rest)):
-                yield from column_names(operand)
+            return (first, *(operand for _, operand in rest))
+    return ()
+
+
+def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
+    """The node with each of its operands changed."""
+    new = list(map(change, operands(node)))
+    match node:
+        case Group():
+            return Group(*new)
+        case Signed(sign, _):
+            return Signed(sign, *new)
+        case Call(function, arguments, keywords):
+            return Call(function, (*new, *arguments[len(new) :]), keywords)
+        case Chain(_, rest):
+            return Chain(new[0], tuple(zip((operator for operator, _ in rest), new[1:], strict=True)))
+    return node
 
 
 def _enclose(text: str, mark: str) -> str:

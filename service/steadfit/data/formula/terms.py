@@ -1,10 +1,11 @@
 """The algebra of a formula: from `a * b - 1` to its ordered terms. R: `terms.formula`."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
-from steadfit.data.formula.parser import parse_formula
+from steadfit.data.formula.expressions import COMPARISONS
 from steadfit.data.formula.syntax import (
     Call,
     Chain,
@@ -18,10 +19,10 @@ from steadfit.data.formula.syntax import (
     write,
 )
 from steadfit.data.formula.variables import Variable, variable_of
-from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote
 
 MAX_TERMS = 2000
+TERM_OPERATORS = ("+", "-", "*", "/", ":", "%in%")
 # Crossing two sums near the limit is quadratic even when few distinct terms come of it.
 MAX_CROSSINGS = 1_000_000
 
@@ -78,23 +79,10 @@ def term_label(term: Term) -> str:
     return ":".join(variable.label for variable in term)
 
 
-def read_formula(text: str, table: Table, reserved: Collection[str | None] = (), field: str = "formula") -> Formula:
-    """The formula with `.` spelt out as the table's columns, less the response's and the `reserved` ones."""
-    left, right = parse_formula(text, field)
-    taken = {table.find(name) for name in (*column_names(left), *reserved)} | table.source.row_names
-    # `.` spells a column as the rest of the formula does, so that `. - x` removes the column X.
-    spellings = {table.find(name): name for name in column_names(right)} if "." in text else {}
-    formula, mentioned = expand(left, right, [spellings.get(name, name) for name in table.columns if name not in taken])
-    for variable in mentioned:
-        for name in column_names(variable.expression):
-            table.require(name)
-    return formula
-
-
 def expand(left: Node, right: Node, dot: Sequence[str]) -> tuple[Formula, list[Variable]]:
     """The formula, and every variable that it mentions, even to remove it."""
     response = variable_of(left)
-    if response.role in ("poly", "offset") or not any(True for _ in column_names(left)):
+    if response.role not in ("plain", "factor", "counts") or not any(True for _ in column_names(left)):
         raise Refusal(
             "invalid_formula", f"The response {quote(response.label)} must be a column or a transform of one."
         )
@@ -108,6 +96,8 @@ def expand(left: Node, right: Node, dot: Sequence[str]) -> tuple[Formula, list[V
                 "invalid_formula",
                 f"The response {quote(response.label)} is also among the terms. Remove it there.",
             )
+        if any(variable.role == "counts" for variable in term):
+            raise Refusal("invalid_formula", f"{quote(term_label(term))} can only be a binomial response.")
         if len(term) > 1 and any(variable.role == "offset" for variable in term):
             raise Refusal(
                 "invalid_formula",
@@ -130,6 +120,8 @@ class _Expansion:
         match node:
             case Name() | Call():
                 return [self.bits.setdefault(variable_of(node), 1 << len(self.bits))]
+            case Group(Chain(_, ((operator, _),)) as comparison) if operator in COMPARISONS:
+                return self.terms(Call("I", (comparison,), ()))
             case Dot():
                 self.dots += 1
                 _check_count(len(self.dot))
@@ -139,26 +131,26 @@ class _Expansion:
                 return []
             case Group(inner) | Signed("+", inner):
                 return self.terms(inner, adding)
-            case Signed(_, inner):
+            case Signed("-", inner):
                 self.terms(inner, not adding)
                 return []
             case Chain(base, (("^", exponent),)):
                 dots = self.dots
                 masks = self.terms(base, adding)
                 return self.power(node, masks, exponent, dotted=self.dots > dots)
-            case Chain(first, rest):
+            case Chain(first, rest) if rest[0][0] in TERM_OPERATORS:
                 masks = self.terms(first, adding)
                 for operator, operand in rest:
                     masks = self.combine(masks, operator, self.terms(operand, adding != (operator == "-")), node)
                 return masks
         raise Refusal(
             "invalid_formula",
-            f"In the formula, {quote(write(node))} is not a term. Arithmetic goes inside I(), as in I(2 * x), "
-            "and a name with spaces or symbols goes in backticks.",
+            f"In the formula, {quote(write(node))} is not a term. Arithmetic and comparisons go inside I(), as in "
+            "I(2 * x), and a name with spaces or symbols goes in backticks. There are no random effects.",
         )
 
     def combine(self, left: Masks, operator: str, right: Masks, node: Node) -> Masks:
-        if operator in "*:/" and not (left and right):
+        if operator not in "+-" and not (left and right):
             raise Refusal(
                 "invalid_formula",
                 f"In the formula, {quote(write(node))} crosses a term with none. Arithmetic goes inside I().",
@@ -173,11 +165,10 @@ class _Expansion:
                 return self.cross(left, right)
             case "*":
                 return _distinct(left + right + self.cross(left, right))
+            case "%in%":
+                return self.cross(left, [reduce(or_, right)])
             case _:  # a / b is b within a
-                everything = 0
-                for mask in left:
-                    everything |= mask
-                return _distinct(left + self.cross([everything], right))
+                return _distinct(left + self.cross([reduce(or_, left)], right))
 
     def power(self, node: Node, base: Masks, exponent: Node, *, dotted: bool) -> Masks:
         whole = isinstance(exponent, Number) and exponent.value.is_integer() and exponent.value >= 1

@@ -1,35 +1,33 @@
-"""The variables of a formula: the functions that it may call, and their values on a table."""
+"""The variables of a formula: what each operand of a term stands for, and its values on a table."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal, NoReturn
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
+import polars as pl
 
-from steadfit.data.formula.syntax import Call, Chain, Group, Name, Node, Number, Signed, String, write
-from steadfit.data.table import Column, Numbers, Table
-from steadfit.errors import Refusal, quote
-from steadfit.stats.arrays import Booleans, Floats
+from steadfit.data.formula.arguments import Arguments, arguments_of
+from steadfit.data.formula.expressions import check_expression, compute
+from steadfit.data.formula.syntax import Call, Chain, Name, Node, write
+from steadfit.data.table import Column, Numbers, Table, Text
+from steadfit.stats.arrays import Booleans, Floats, Integers
+from steadfit.stats.splines import Spline
 
-FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
-    "log": np.log,
-    "log1p": np.log1p,
-    "log2": np.log2,
-    "log10": np.log10,
-    "sqrt": np.sqrt,
-    "exp": np.exp,
-    "abs": np.abs,
-    "I": np.asarray,
-}
-OPERATORS: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "^": np.power,
-}
-TERM_FUNCTIONS = ("poly", "offset", "C", "factor")
 MAX_DEGREE = 30
+MAX_PIECES = 200  # of a spline, or of `cut`
+# `poly` is orthogonal and `powers` raw; `counts` is cbind(events, others); `label` is no term, but an id or a domain.
+Role = Literal["plain", "factor", "poly", "powers", "spline", "offset", "counts", "label"]
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """The classes of `cut`."""
+
+    breaks: tuple[float, ...]
+    labels: tuple[str, ...]
+    right: bool  # whether each holds its upper end, and not its lower
+    closed: bool  # whether the outermost break that would be left out is held too
 
 
 @dataclass(frozen=True)
@@ -37,111 +35,152 @@ class Variable:
     """One operand of a term. Two variables are the same if they are written the same."""
 
     label: str
-    expression: Node = field(compare=False)
-    role: Literal["plain", "factor", "poly", "offset", "label"] = field(compare=False, default="plain")
-    reference: str | None = field(compare=False, default=None)  # the baseline that a factor asks for
-    degree: int = field(compare=False, default=1)
+    # As it is written, but once `learn` has seen the data, with their means, knots and breaks. R: `predvars`.
+    definition: Node = field(compare=False)
+    expression: Node = field(compare=False)  # its arithmetic, inside any function such as `ns` or `factor`
+    role: Role = field(compare=False, default="plain")
+    order: tuple[str, ...] = field(compare=False, default=())  # the levels that a factor asks for
+    reference: str | None = field(compare=False, default=None)  # the baseline that it asks for
+    width: int = field(compare=False, default=1)  # its columns, unless it is a factor
+    spline: Spline | None = field(compare=False, default=None)
+    intervals: Intervals | None = field(compare=False, default=None)
 
     @property
     def column(self) -> str | None:
-        """The column's name, if the variable reads one column and does no arithmetic on it."""
-        return self.expression.name if isinstance(self.expression, Name) else None
+        """The column's name, if the variable reads one column and makes nothing else of its values."""
+        as_it_is = self.role in ("plain", "factor", "offset", "label") and self.intervals is None
+        return self.expression.name if as_it_is and isinstance(self.expression, Name) else None
 
 
-def variable_of(node: Node) -> Variable:
+def variable_of(node: Node, label: str | None = None) -> Variable:
     """The variable that an operand of a term stands for, if it calls only known functions."""
-    label = write(node)
-    match node:
-        case Name():
-            return Variable(label, node)
-        case Call("C" | "factor", (argument,), ()):
-            variable = Variable(label, argument, "factor")
-        case Call("C" | "factor", (argument,), (("ref", String() | Number() | Signed(_, Number()) as level),)):
-            reference = level.value if isinstance(level, String) else write(level)
-            variable = Variable(label, argument, "factor", reference=reference)
-        case Call("poly", (argument, Number(degree)), ()) | Call(
-            "poly", (argument,), (("degree", Number(degree)),)
-        ) if degree.is_integer() and 1 <= degree <= MAX_DEGREE:
-            variable = Variable(label, argument, "poly", degree=int(degree))
-        case Call("offset", (argument,), ()):
-            variable = Variable(label, argument, "offset")
-        case Call("C" | "factor"):
-            _refuse(node, 'must be written C(x), or C(x, ref="level") to choose the baseline')
-        case Call("poly"):
-            _refuse(node, f"must be written poly(x, k), with a whole k from 1 to {MAX_DEGREE}")
-        case _:
-            variable = Variable(label, node)
-    _check_arithmetic(variable.expression)
+    variable = Variable(label or write(node), node, node)
+    if isinstance(node, Call) and node.function in _READERS:
+        variable = _READERS[node.function](variable, arguments_of(node))
+    check_expression(variable.expression)
     return variable
 
 
 def column_of(variable: Variable, table: Table) -> Column:
-    """The variable's values, which are text only if it is a bare column of text."""
-    if variable.column is None:
-        return Numbers(numbers_of(variable, table))
-    return table.labels(variable.column) if variable.role == "label" else table.column(variable.column)
+    """The variable's values, which are text only for a bare column of text, and for `cut`."""
+    if variable.column is not None:
+        return table.labels(variable.column) if variable.role == "label" else table.column(variable.column)
+    values = numbers_of(variable, table)
+    if (intervals := variable.intervals) is None:
+        return Numbers(values)
+    classes = _classes(intervals, values)
+    if (outside := classes < 0).any():
+        complaint = (
+            f"has the value {values[outside.argmax()]:g}, which lies in none of its intervals. Widen the outer breaks, "
+            "as to -Inf and Inf, or add include.lowest = TRUE."
+        )
+        table.refuse_rows(outside, "outside_breaks", variable.label, complaint)
+    return Text(pl.Series(intervals.labels).gather(classes), intervals.labels)
 
 
 def numbers_of(variable: Variable, table: Table) -> Floats:
-    """The variable's values on a table without gaps."""
-    if variable.column is not None:
-        return table.numbers(variable.column)
-    with np.errstate(all="ignore"):
-        values = np.broadcast_to(_compute(variable.expression, table), table.n_rows)
-    finite = np.isfinite(values)
-    if not finite.all():
-        complaint = "is not a finite number. Remove such rows or change the transform; log1p takes zeros."
-        table.refuse_rows(~finite, "non_finite_value", variable.label, complaint)
+    """The values of the variable's expression on a table without gaps."""
+    if isinstance(variable.expression, Name):
+        return table.numbers(variable.expression.name)
+    values = values_or_nan(variable.expression, table)
+    if not (finite := np.isfinite(values)).all():
+        remedy = "Remove such rows or change the transform" + "; log1p takes zeros" * ("log(" in variable.label)
+        if variable.role == "offset":
+            remedy = "A row with no exposure tells nothing of a rate: remove it, or correct its exposure"
+        table.refuse_rows(~finite, "non_finite_value", variable.label, f"is not a finite number. {remedy}.")
     return values
+
+
+def values_or_nan(expression: Node, table: Table) -> Floats:
+    """A value for each row, which need not be finite."""
+    with np.errstate(all="ignore"):
+        return np.broadcast_to(compute(expression, table), table.n_rows)
 
 
 def computable_rows(variable: Variable, table: Table) -> Booleans:
     """Where the variable has a value, as log(x) lacks one at zero."""
     if variable.column is not None:
         return np.ones(table.n_rows, dtype=bool)
-    with np.errstate(all="ignore"):
-        return np.broadcast_to(np.isfinite(_compute(variable.expression, table)), table.n_rows)
+    values = values_or_nan(variable.expression, table)
+    return np.isfinite(values) & (variable.intervals is None or _classes(variable.intervals, values) >= 0)
 
 
-def _compute(node: Node, table: Table) -> Floats:
-    match node:
-        case Name(name):
-            return table.numbers(name)
-        case Number(value):
-            return np.array(value)
-        case Group(inner) | Signed("+", inner):
-            return _compute(inner, table)
-        case Signed(_, inner):
-            return -_compute(inner, table)
-        case Call(function, (argument,)):
-            return FUNCTIONS[function](_compute(argument, table))
-        case Chain(first, rest):
-            values = _compute(first, table)
-            for operator, operand in rest:
-                values = OPERATORS[operator](values, _compute(operand, table))
-            return values
-    raise AssertionError("`_check_arithmetic` lets nothing else through")
+def _classes(intervals: Intervals, values: Floats) -> Integers:
+    """Each value's interval, or -1."""
+    breaks, count = intervals.breaks, len(intervals.labels)
+    classes = np.searchsorted(breaks, values, "left" if intervals.right else "right") - 1
+    if intervals.closed:
+        classes[values == breaks[0]], classes[values == breaks[-1]] = 0, count - 1
+    return np.where(classes < count, classes, -1)
 
 
-def _check_arithmetic(node: Node) -> None:
-    match node:
-        case Name() | Number():
-            pass
-        case Group(inner) | Signed(_, inner):
-            _check_arithmetic(inner)
-        case Call(function, (argument,), ()) if function in FUNCTIONS:
-            _check_arithmetic(argument)
-        case Call(function) if function not in FUNCTIONS and function not in TERM_FUNCTIONS:
-            known = ", ".join([*FUNCTIONS, *TERM_FUNCTIONS])
-            raise Refusal("unknown_function", f"The formula calls {quote(function)}. It may call {known}.")
-        case Call():
-            _refuse(node, f"must take one argument; and {', '.join(TERM_FUNCTIONS)} cannot stand inside a call")
-        case Chain(first, rest) if all(operator in OPERATORS for operator, _ in rest):
-            for operand in (first, *(operand for _, operand in rest)):
-                _check_arithmetic(operand)
-        case _:
-            _refuse(node, "is not arithmetic. Use + - * / ^ and numbers, with backticks around odd names")
+def _factor(variable: Variable, arguments: Arguments) -> Variable:
+    reference = arguments.labels("ref")
+    if (contrast := arguments.given.get("contrast", Name("Treatment"))) != Name("Treatment"):
+        if not isinstance(contrast, Call) or contrast.function != "Treatment":
+            arguments.refuse()
+        reference += arguments_of(contrast).labels("reference")
+    if len(reference) > 1 or (arguments.call.function == "relevel" and not reference):
+        arguments.refuse()
+    inner = variable_of(arguments.node("x"), variable.label)
+    if inner.role not in ("plain", "factor"):
+        arguments.refuse()
+    order, baseline = arguments.labels("levels") or inner.order, next(iter(reference), inner.reference)
+    return replace(inner, definition=variable.definition, role="factor", order=order, reference=baseline)
 
 
-def _refuse(node: Node, complaint: str) -> NoReturn:
-    raise Refusal("invalid_formula", f"In the formula, {quote(write(node))} {complaint}.")
+def _poly(variable: Variable, arguments: Arguments) -> Variable:
+    role: Role = "powers" if arguments.flag("raw") else "poly"
+    return replace(variable, expression=arguments.node("x"), role=role, width=arguments.whole("degree", 1, MAX_DEGREE))
+
+
+def _spline(variable: Variable, arguments: Arguments) -> Variable:
+    variable = replace(variable, expression=arguments.node("x"), role="spline")
+    knots, boundary = arguments.numbers("knots"), arguments.numbers("Boundary.knots")
+    if len(boundary) not in (0, 2) or len(knots) > MAX_PIECES or not np.isfinite([*knots, *boundary]).all():
+        arguments.refuse()
+    if "df" in arguments.given or not boundary:  # the data will settle the rest
+        return variable
+    if not all(boundary[0] < knot < boundary[1] for knot in knots or [sum(boundary) / 2]):
+        arguments.refuse()
+    degree, natural = arguments.whole("degree", 1, 10, default=3), arguments.call.function == "ns"
+    spline = Spline(knots, (boundary[0], boundary[1]), degree, arguments.flag("intercept"), natural)
+    return replace(variable, width=spline.width, spline=spline)
+
+
+def _cut(variable: Variable, arguments: Arguments) -> Variable:
+    variable = replace(variable, expression=arguments.node("x"), role="factor")
+    breaks = arguments.numbers("breaks")
+    if len(breaks) < 2:  # a number of intervals, which the data will place
+        arguments.whole("breaks", 2, MAX_PIECES)
+        return variable
+    right, closed = arguments.flag("right", default=True), arguments.flag("include.lowest")
+    labels = arguments.labels("labels") or _interval_labels(breaks, right=right, closed=closed)
+    if len(set(breaks)) < len(breaks) or len(labels) != len(breaks) - 1:
+        arguments.refuse()
+    return replace(variable, intervals=Intervals(breaks, labels, right, closed))
+
+
+def _interval_labels(breaks: tuple[float, ...], *, right: bool, closed: bool) -> tuple[str, ...]:
+    """As R's, with three digits or as many as tell the breaks apart."""
+    spellings = ([f"{value:.{digits}g}".replace("inf", "Inf") for value in breaks] for digits in range(3, 18))
+    ends = next(spelt for spelt in spellings if len(set(spelt)) == len(set(breaks)))
+    labels = [f"({low},{high}]" if right else f"[{low},{high})" for low, high in pairwise(ends)]
+    if closed:
+        outer = 0 if right else -1
+        labels[outer] = f"[{labels[outer][1:-1]}]"
+    return tuple(labels)
+
+
+def _offset(variable: Variable, arguments: Arguments) -> Variable:
+    return replace(variable, expression=arguments.node("x"), role="offset")
+
+
+def _counts(variable: Variable, arguments: Arguments) -> Variable:
+    """Its expression is the number of trials."""
+    trials = Chain(arguments.node("events"), (("+", arguments.node("others")),))
+    return replace(variable, expression=trials, role="counts")
+
+
+_READERS = dict.fromkeys(("C", "factor", "as.factor", "relevel"), _factor)
+_READERS |= {"poly": _poly, "ns": _spline, "bs": _spline, "cut": _cut, "offset": _offset, "cbind": _counts}

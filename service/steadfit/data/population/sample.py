@@ -7,7 +7,8 @@ import numpy as np
 
 from steadfit.data.coding import Coding, learn_coding
 from steadfit.data.design import build_matrix, check_magnitude, offset_of, require_room
-from steadfit.data.formula.terms import Formula, read_formula
+from steadfit.data.formula.reading import read_formula
+from steadfit.data.formula.terms import Formula
 from steadfit.data.formula.variables import Variable
 from steadfit.data.response import ResponseVariable, read_response
 from steadfit.data.table import Table

@@ -21,7 +21,7 @@ def summed_columns(sample: Sample) -> list[str]:
     formula, levels = sample.formula, sample.coding.levels
     for term in (*formula.terms, *((offset,) for offset in formula.offsets)):
         numeric = [variable for variable in term if variable.label not in levels]
-        if len(numeric) > 1 or any(v.column is None or v.role == "poly" for v in term):
+        if len(numeric) > 1 or any(v.column is None for v in term):
             raise _undetermined(f"the term {quote(term_label(term))}")
     variables = (*formula.variables, *formula.offsets)
     summed = [v.column for v in variables if v.label not in levels] + [sample.roles.variance]

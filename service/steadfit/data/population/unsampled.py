@@ -161,7 +161,7 @@ def _subtract_sample(sample: Sample, whole: Unsampled, counts: Floats | None) ->
 
 
 def _key(column: str) -> Variable:
-    return Variable(column, Name(column), "label")
+    return Variable(column, Name(column), Name(column), "label")
 
 
 def _cells(sample: Sample, frame: Table, counts: Floats | None, domains: Grouping) -> Cells:

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from steadfit.models.fitted import Fitted
 from steadfit.reports.columns import amounts, counts, cut_note, each, labels, largest, numbers, p_values, rounded
+from steadfit.reports.routes.glm import family_facts
 from steadfit.reports.routes.parts import MOST_ROWS, MOST_TERMS, WIDEST_MATRIX, rows_fact
-from steadfit.reports.routes.residuals import linear_plots
+from steadfit.reports.routes.residuals import influence_plots
 from steadfit.reports.sections import Fact, Facts, Findings, Plots, ReportTable, Section
 from steadfit.reports.wording import number
 from steadfit.stats.diagnostics.influence import influence
-from steadfit.stats.diagnostics.residuals import weighted_residuals
+from steadfit.stats.diagnostics.residuals import plotted_residuals
 from steadfit_schemas.diagnostics import AssumptionTest, Collinearity, DiagnosticsRequest, DiagnosticsResponse
 
-TITLE = "Checks of a linear model"
+TITLE = "Checks of a model"
 TESTS = {
     "shapiro_wilk": ("Shapiro-Wilk", "normality"),
     "jarque_bera": ("Jarque-Bera", "normality"),
@@ -22,23 +23,27 @@ TESTS = {
     "breusch_godfrey": ("Breusch-Godfrey", "independence"),
     "reset": ("RESET", "linearity"),
     "bonferroni_outlier": ("Bonferroni", "no outlier"),
+    "overdispersion": ("Pearson", "no overdispersion"),
+    "excess_zeros": ("Zeros", "no excess of zeros"),
+    "hosmer_lemeshow": ("Hosmer-Lemeshow", "calibration"),
 }
 FLAGS = ("outlier", "high_leverage", "influential")
 
 
 def sections(request: DiagnosticsRequest, response: DiagnosticsResponse, model: Fitted) -> Iterator[Section]:
     """The report's parts, in order."""
-    measures = influence(model.least_squares)
+    measures = influence(model.fit)
     unscaled = f"unscaled {number(response.condition_number)}"
     yield Facts(
         [
+            *([] if model.kind.is_linear else family_facts(model)),
             rows_fact(response.n_obs, response.n_dropped),
             Fact("PRESS", number(response.press), "sum of squared leave-one-out errors"),
             Fact("Condition number", number(response.scaled_condition_number), unscaled),
         ]
     )
     yield Findings(response.findings, "The checks found nothing that needs attention.")
-    yield Plots(list(linear_plots(model, measures, weighted_residuals(model.fit, measures))))
+    yield Plots(list(influence_plots(model, measures, plotted_residuals(model.fit, measures))))
     yield _test_table(response.tests)
     yield _collinearity_table(response.collinearity)
     yield from _row_tables(response)

@@ -1,12 +1,12 @@
 """Sections that several routes share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from steadfit.reports.columns import cut_note, each, labels, numbers, p_values, rounded
 from steadfit.reports.sections import Fact, ReportTable
 from steadfit.reports.wording import level_of
 from steadfit_schemas.common import Coefficient, Convergence
-from steadfit_schemas.ols import Comparison
+from steadfit_schemas.inference import Comparison
 
 MOST_TERMS = 200
 MOST_ROWS = 20
@@ -14,13 +14,15 @@ WIDEST_MATRIX = 10
 STARS = "Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"
 
 
-def coefficient_table(coefficients: Sequence[Coefficient], level: float) -> ReportTable:
+def coefficient_tables(coefficients: Sequence[Coefficient], level: float) -> Iterator[ReportTable]:
     """A row for each coefficient."""
-    return wald_table("Coefficients", "term", coefficients, level)
+    return wald_tables("Coefficients", "term", coefficients, level)
 
 
-def wald_table(title: str, key: str, records: Sequence[Coefficient | Comparison], level: float) -> ReportTable:
-    """Estimates with their errors, intervals and tests. `key` is the field that names a row."""
+def wald_tables(
+    title: str, key: str, records: Sequence[Coefficient | Comparison], level: float
+) -> Iterator[ReportTable]:
+    """Estimates with their errors, intervals and tests, and any ratios. `key` is the field that names a row."""
     shown = records[:MOST_TERMS]
     low, high = interval_names(level)
     columns = [
@@ -32,7 +34,11 @@ def wald_table(title: str, key: str, records: Sequence[Coefficient | Comparison]
         rounded("Statistic", each(shown, "statistic")),
         *p_values(each(shown, "p_value")),
     ]
-    return ReportTable(title, columns, f"{cut_note(len(shown), len(records), 'the first')} {STARS}".strip())
+    yield ReportTable(title, columns, f"{cut_note(len(shown), len(records), 'the first')} {STARS}".strip())
+    if shown and shown[0].ratio is not None:
+        fields = {"Ratio": "ratio", low: "ratio_low", high: "ratio_high"}
+        ratios = [numbers(name, each(shown, field)) for name, field in fields.items()]
+        yield ReportTable(f"{title}, as ratios", [columns[0], *ratios], "Of odds under a logit link; else of means.")
 
 
 def interval_names(level: float) -> tuple[str, str]:
@@ -43,6 +49,11 @@ def interval_names(level: float) -> tuple[str, str]:
 def rows_fact(n_obs: int, n_dropped: int) -> Fact:
     """The rows fitted, and any that were dropped."""
     return Fact("Rows", f"{n_obs:,}", f"{n_dropped:,} more dropped" if n_dropped else "")
+
+
+def covariance_facts(covariance: str) -> list[Fact]:
+    """The covariance, unless it is the classical one."""
+    return [] if covariance == "classical" else [Fact("Covariance", covariance)]
 
 
 def convergence_fact(record: Convergence) -> Fact:

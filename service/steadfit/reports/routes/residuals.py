@@ -11,7 +11,7 @@ from steadfit.reports.sections import Plot, ReportColumn, ReportTable
 from steadfit.reports.wording import aligned
 from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.diagnostics.influence import Influence
-from steadfit.stats.diagnostics.residuals import Cloud, Residuals, cooks_contours
+from steadfit.stats.diagnostics.residuals import Cloud, Residuals, cooks_contours, standardized_pearson
 
 LABELLED = 3
 CONTOUR_TONES: tuple[Tone, ...] = ("muted", "accent")
@@ -24,9 +24,9 @@ def quartile_table(title: str, residuals: Residuals) -> ReportTable:
     return ReportTable(title, [ReportColumn(name, [cell]) for name, cell in zip(names, cells, strict=True)])
 
 
-def residual_plots(rows: Integers, residuals: Residuals, kind: str, scaled: str) -> Iterator[Plot]:
+def _residual_plots(rows: Integers, residuals: Residuals, kind: str) -> Iterator[Plot]:
     """Against the fitted values, against normal scores, and their size against the fitted values."""
-    fitted, size, y_label = residuals.fitted, np.abs(residuals.scaled), f"{scaled} {kind.lower()}"
+    fitted, size, y_label = residuals.fitted, np.abs(residuals.scaled), f"Standardized {kind.lower()}"
     yield Plot(
         "Residuals against fitted",
         "A curve suggests a missing term. Labels are row numbers, from 0.",
@@ -50,16 +50,17 @@ def residual_plots(rows: Integers, residuals: Residuals, kind: str, scaled: str)
     )
 
 
-def linear_plots(model: Fitted, measures: Influence, residuals: Residuals) -> Iterator[Plot]:
-    """A linear model's: those three, and the residuals against leverage."""
+def influence_plots(model: Fitted, measures: Influence, residuals: Residuals) -> Iterator[Plot]:
+    """Those three, and the residuals against leverage."""
     rows = model.data.table.row_numbers()
-    yield from residual_plots(rows, residuals, "Residual", "Standardized")
-    points = _rows(rows, measures.leverage, residuals.scaled, measures.cooks_distance)
+    yield from _residual_plots(rows, residuals, "Residual" if model.fit.model.is_linear else "Deviance residual")
+    # Cook's distance is a function of these, which in a linear model are the standardized residuals.
+    points = _rows(rows, measures.leverage, standardized_pearson(model.fit, measures), measures.cooks_distance)
     yield Plot(
         "Residuals against leverage",
         "A row beyond a contour of Cook's distance moves the fit by itself. Contours out of range are not drawn.",
         "Leverage",
-        "Standardized residual",
+        "Standardized residual" if model.fit.model.is_linear else "Standardized Pearson residual",
         [Rule("y", 0), *points, *_contours(cooks_contours(measures.leverage, model.fit.qr.rank))],
     )
 

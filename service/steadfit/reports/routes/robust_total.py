@@ -7,7 +7,7 @@ import numpy as np
 from steadfit.reports.columns import amounts, each, flags, labels, largest, percents
 from steadfit.reports.marks import Guide, Labels, Mark, Points, Rule
 from steadfit.reports.routes.domains import domain_plot, domain_table, estimate_fact
-from steadfit.reports.routes.parts import coefficient_table, event_facts
+from steadfit.reports.routes.parts import coefficient_tables, event_facts
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit.reports.wording import is_known, number
 from steadfit.stats.arrays import Floats
@@ -36,7 +36,7 @@ def sections(request: RobustTotalRequest, response: RobustTotalResponse, fit: Fi
     yield Plots([_bias_plot(units, response.threshold), beside])
     yield domain_table(domains, "blup", level)
     yield _editing_table(response.influential)
-    yield coefficient_table(response.coefficients, level)
+    yield from coefficient_tables(response.coefficients, level)
 
 
 def _bias_plot(units: SampledUnits, threshold: float | None) -> Plot:

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from steadfit.models.fitted import Fitted
 from steadfit.reports.columns import counts, cut_note, each, labels, numbers, p_values, rounded
 from steadfit.reports.marks import Line, Points
+from steadfit.reports.routes import glm, ols
 from steadfit.reports.routes.intervals import MOST_NAMED
-from steadfit.reports.routes.ols import summary_facts
-from steadfit.reports.routes.parts import MOST_TERMS, coefficient_table
+from steadfit.reports.routes.parts import MOST_TERMS, coefficient_tables
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportColumn, ReportTable, Section
+from steadfit_schemas.glm import GlmSummary
 from steadfit_schemas.selection import BestSubset, SelectionStep, SelectRequest, SelectResponse
 
 TITLE = "Model selection"
@@ -26,10 +27,11 @@ SIGNS = {"add": "+", "remove": "-"}
 
 def sections(request: SelectRequest, response: SelectResponse, model: Fitted) -> Iterator[Section]:
     """The report's parts, in order."""
-    criterion = CRITERIA[request.criterion]
+    criterion = "Q" * model.kind.family.is_quasi + CRITERIA[request.criterion]
     proof = {None: "", True: ", proven best", False: ", not proven best"}[response.proven_optimal]
     yield Facts([Fact("Selected", response.selected.formula, f"{request.method} search by {criterion}{proof}")])
-    yield Facts(summary_facts(response.summary))
+    summary = response.summary
+    yield Facts(glm.summary_facts(summary, model) if isinstance(summary, GlmSummary) else ols.summary_facts(summary))
     if subsets := response.best_by_size:
         chosen = [subset for subset in subsets if subset.terms == response.selected.terms]
         measures = dict.fromkeys([request.criterion, "r_squared"])
@@ -37,8 +39,8 @@ def sections(request: SelectRequest, response: SelectResponse, model: Fitted) ->
         yield _subset_table(subsets, chosen)
     if steps := response.steps:
         yield Plots(_path_plots(steps, len(response.selected.terms), criterion))
-        yield _step_table(steps, criterion)
-    yield coefficient_table(response.coefficients, request.level)
+        yield _step_table(steps, criterion, "F" if model.kind.family.free_dispersion else "Chi-square")
+    yield from coefficient_tables(response.coefficients, request.level)
 
 
 def _size_plot(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset], measure: str) -> Plot:
@@ -89,13 +91,13 @@ def _subset_table(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset]) -
     return ReportTable("Best subsets", columns, cut_note(len(shown), len(subsets), "the smallest"))
 
 
-def _step_table(steps: Sequence[SelectionStep], criterion: str) -> ReportTable:
+def _step_table(steps: Sequence[SelectionStep], criterion: str, statistic: str) -> ReportTable:
     shown = steps[:MOST_TERMS]
     columns = [
         labels("Move", each(shown, "action")),
         labels("Term", each(shown, "term")),
         numbers(criterion, each(shown, "criterion_value")),
-        rounded("F", each(shown, "statistic")),
+        rounded(statistic, each(shown, "statistic")),
         *p_values(each(shown, "p_value")),
     ]
     return ReportTable("Steps", columns, cut_note(len(shown), len(steps), "the first"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from steadfit.reports.columns import each
 from steadfit.reports.routes.domains import domain_plot, domain_table, estimate_fact
 from steadfit.reports.routes.intervals import interval_plot, series_of
-from steadfit.reports.routes.parts import coefficient_table, convergence_fact, event_facts
+from steadfit.reports.routes.parts import coefficient_tables, convergence_fact, event_facts
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section
 from steadfit.reports.wording import is_known, number
 from steadfit_schemas.small_area import AreaEstimate, SmallAreaRequest, SmallAreaResponse
@@ -32,7 +32,7 @@ def sections(request: SmallAreaRequest, response: SmallAreaResponse, fit: None) 
     )
     yield Plots([domain_plot(areas, response.method, "eblup", level), _mean_plot(areas, level)])
     yield domain_table(areas, "eblup", level)
-    yield coefficient_table(response.coefficients, level)
+    yield from coefficient_tables(response.coefficients, level)
 
 
 def _mean_plot(areas: Sequence[AreaEstimate], level: float) -> Plot:

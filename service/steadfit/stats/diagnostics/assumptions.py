@@ -1,8 +1,7 @@
-"""Tests of a linear model's assumptions, on its weighted residuals. R: `shapiro.test`, `lmtest`, `car`."""
+"""Tests of a model's assumptions, on its last least-squares step. R: `shapiro.test`, `lmtest`, `car`."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -10,7 +9,10 @@ from scipy import special, stats
 
 from steadfit.stats.arrays import Floats
 from steadfit.stats.diagnostics.durbin_watson import durbin_watson
+from steadfit.stats.diagnostics.families import can_be_overdispersed, excess_zeros, hosmer_lemeshow, overdispersion
 from steadfit.stats.diagnostics.influence import Influence
+from steadfit.stats.diagnostics.results import Test, chi_square
+from steadfit.stats.glm.fit import Fit
 from steadfit.stats.inference import f_test
 from steadfit.stats.linear.fit import LeastSquares, fit_linear
 from steadfit.stats.matrix import Matrix
@@ -21,30 +23,33 @@ MAX_WHITE_CELLS = 5_000_000
 MAX_WHITE_COLUMNS = 500
 
 
-@dataclass(frozen=True)
-class Test:
-    statistic: float = np.nan
-    p_value: float = np.nan
-    df: int | None = None
-    not_applicable: str | None = None  # the reason, if there is no result
-
-
-def assumption_tests(fit: LeastSquares, measures: Influence) -> dict[str, Test]:
-    """Every test by name: of normality, constant variance, independence, linearity and outliers."""
-    tests: dict[str, Callable[[LeastSquares], Test]] = {
-        "shapiro_wilk": _shapiro_wilk,
-        "jarque_bera": _jarque_bera,
-        "breusch_pagan": _breusch_pagan,
-        "white": _white,
-        "durbin_watson": lambda fit: Test(*durbin_watson(fit)),
-        "breusch_godfrey": _breusch_godfrey,
-        "reset": _reset,
-        "bonferroni_outlier": lambda fit: _bonferroni_outlier(fit, measures),
+def assumption_tests(fit: Fit, measures: Influence) -> dict[str, Test]:
+    """The tests that suit the family, by name: of the distribution, the variance, independence, form and outliers."""
+    step, family = fit.least_squares, fit.model.family
+    normal, continuous = fit.model.is_linear, family.distribution in ("gaussian", "gamma")
+    binary = family.highest == 1 and not (fit.model.y % 1).any()
+    tests: dict[str, tuple[bool, Callable[[], Test]]] = {
+        "shapiro_wilk": (family.name == "gaussian", lambda: _shapiro_wilk(step)),
+        "jarque_bera": (family.name == "gaussian", lambda: _jarque_bera(step)),
+        "overdispersion": (can_be_overdispersed(fit), lambda: overdispersion(fit)),
+        "excess_zeros": (family.name == "poisson", lambda: excess_zeros(fit)),
+        "hosmer_lemeshow": (binary, lambda: hosmer_lemeshow(fit)),
+        "breusch_pagan": (continuous, lambda: _variance_regression(step, step.x)),
+        "white": (normal, lambda: _white(step)),
+        "durbin_watson": (normal, lambda: Test(*durbin_watson(step))),
+        "breusch_godfrey": (True, lambda: _breusch_godfrey(step)),
+        "reset": (True, lambda: _reset(step)),
+        "bonferroni_outlier": (True, lambda: _bonferroni_outlier(fit, measures)),
     }
-    if fit.ss_error == 0 or fit.df_residual < 2:
-        reason = "Every residual is zero." if fit.ss_error == 0 else "It needs 2 residual degrees of freedom."
-        return dict.fromkeys(tests, Test(not_applicable=reason))
-    return {name: test(fit) for name, test in tests.items()}
+    suitable = {name: test for name, (suits, test) in tests.items() if suits}
+    if step.ss_error == 0 or fit.dispersion == 0 or fit.df_residual < 2:
+        reason = (
+            "Every residual is zero."
+            if step.ss_error == 0 or not fit.dispersion
+            else "It needs 2 residual degrees of freedom."
+        )
+        return dict.fromkeys(suitable, Test(not_applicable=reason))
+    return {name: test() for name, test in suitable.items()}
 
 
 def _scaled_residuals(fit: LeastSquares) -> Floats:
@@ -68,11 +73,7 @@ def _jarque_bera(fit: LeastSquares) -> Test:
     if variance < 1e-20:
         return Test(not_applicable="The residuals are all equal.")
     skewness, kurtosis = squares @ centred / n / variance**1.5, squares @ squares / n / variance**2
-    return _chi_square(float(n * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24)), 2)
-
-
-def _breusch_pagan(fit: LeastSquares) -> Test:
-    return _variance_regression(fit, fit.x)
+    return chi_square(float(n * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24)), 2)
 
 
 def _white(fit: LeastSquares) -> Test:
@@ -94,7 +95,7 @@ def _variance_regression(fit: LeastSquares, x: Matrix) -> Test:
     auxiliary = fit_linear(x if x.intercept else x.with_columns([np.ones(len(squares))]), squares)
     if auxiliary.qr.rank < 2 or auxiliary.df_residual == 0 or np.ptp(squares) < 1e-10:
         return Test(not_applicable="It needs a predictor, residuals of unequal size, and more rows than regressors.")
-    return _chi_square(len(squares) * auxiliary.ss_regression / float(squares @ squares), auxiliary.qr.rank - 1)
+    return chi_square(len(squares) * auxiliary.ss_regression / float(squares @ squares), auxiliary.qr.rank - 1)
 
 
 def _breusch_godfrey(fit: LeastSquares) -> Test:
@@ -102,7 +103,7 @@ def _breusch_godfrey(fit: LeastSquares) -> Test:
     gain, df = _gain(fit, [lagged if fit.weights is None else lagged / np.sqrt(fit.weights)])
     if not df:
         return Test(not_applicable="The predictors determine the lagged residuals.")
-    return _chi_square(fit.x.n_rows * gain / fit.ss_error, 1)
+    return chi_square(fit.x.n_rows * gain / fit.ss_error, 1)
 
 
 def _reset(fit: LeastSquares) -> Test:
@@ -123,12 +124,10 @@ def _gain(fit: LeastSquares, columns: list[Floats]) -> tuple[float, int]:
     return float(added @ added), len(added)
 
 
-def _bonferroni_outlier(fit: LeastSquares, measures: Influence) -> Test:
+def _bonferroni_outlier(fit: Fit, measures: Influence) -> Test:
     tested = measures.studentized_residual[~np.isnan(measures.studentized_residual)]
+    if not len(tested):
+        return Test(not_applicable="No row has a studentized residual.")
     largest = float(tested[np.abs(tested).argmax()])
-    df = fit.df_residual - 1
-    return Test(largest, min(1.0, 2 * len(tested) * float(special.stdtr(df, -abs(largest)))), df)
-
-
-def _chi_square(statistic: float, df: int) -> Test:
-    return Test(statistic, float(special.chdtrc(df, statistic)), df)
+    df = fit.df_residual - 1 if fit.model.family.free_dispersion else None
+    return Test(largest, min(1.0, 2 * len(tested) * float(special.stdtr(df or math.inf, -abs(largest)))), df)

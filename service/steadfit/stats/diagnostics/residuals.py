@@ -34,17 +34,14 @@ class Residuals:
     quartiles: Floats  # (5,), from the least value to the greatest
 
 
-def weighted_residuals(fit: Fit, measures: Influence) -> Residuals:
-    """A linear model's, scaled as by R's `rstandard`."""
-    return _residuals(fit.mu, fit.least_squares.weighted_residuals, measures.standardized_residual)
+def plotted_residuals(fit: Fit, measures: Influence) -> Residuals:
+    """The deviance residuals, scaled as by R's `rstandard`."""
+    return _residuals(fit.mu, measures.deviance_residual, measures.standardized_residual)
 
 
-def deviance_residuals(fit: Fit) -> Residuals:
-    """The signed root of each row's deviance, scaled by the root of the dispersion."""
-    model = fit.model
-    deviances = np.maximum(model.weights * model.family.unit_deviance(model.y, fit.mu), 0)
-    values = np.sign(model.y - fit.mu) * np.sqrt(deviances)
-    return _residuals(fit.mu, values, values / np.sqrt(fit.dispersion))
+def standardized_pearson(fit: Fit, measures: Influence) -> Floats:
+    """R: `rstandard(type = "pearson")`."""
+    return measures.pearson_residual / np.sqrt(fit.dispersion * (1 - measures.leverage))
 
 
 def cooks_contours(leverage: Floats, rank: int) -> dict[float, Cloud]:

@@ -1,7 +1,9 @@
 """Response distributions: variance, deviance and likelihood. R: `family`."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -12,6 +14,7 @@ from steadfit.stats.arrays import Floats
 @dataclass(frozen=True)
 class Family:
     name: str
+    distribution: str  # its name, or for a quasi family that of the one whose variance it scales
     default_link: str
     canonical_link: str
     lowest: float  # means lie strictly between these two
@@ -22,17 +25,43 @@ class Family:
     start: Callable[[Floats, Floats], Floats]  # first means, from y and the weights
     unit_deviance: Callable[[Floats, Floats], Floats]  # from y and mu
     log_likelihood: Callable[[Floats, Floats, Floats, float], float]  # from y, mu, weights and deviance
+    theta: float | None = None  # the negative binomial's
 
-    def __reduce__(self) -> tuple[Callable[[str], "Family"], tuple[str]]:
-        return _named, (self.name,)  # another worker gets its own copy, so `is` holds there too
+    def __reduce__(self) -> tuple[Callable[..., "Family"], tuple[str, float | None]]:
+        return family_named, (self.name, self.theta)  # another worker gets its own copy, so `is` holds there too
+
+    @property
+    def is_quasi(self) -> bool:
+        """Whether it states a variance, but no distribution."""
+        return self.name != self.distribution
 
     def admits(self, mu: Floats) -> bool:
         """Whether every mean is possible. NaN is not."""
         return bool(self.lowest < mu.min() and mu.max() < self.highest)
 
 
-def _named(name: str) -> Family:
-    return FAMILIES[name]
+def family_named(name: str, theta: float | None = None) -> Family:
+    """A family. A negative binomial without `theta` is the Poisson, from which its fit starts."""
+    return FAMILIES[name] if theta is None else negative_binomial(theta)
+
+
+def negative_binomial(theta: float) -> Family:
+    """Counts with the variance mu + mu^2 / theta. R: `MASS::negative.binomial`."""
+    limit = replace(POISSON, name="negative_binomial", distribution="negative_binomial", theta=theta)
+    if theta == math.inf:
+        return limit
+    return replace(
+        limit,
+        canonical_link="",
+        variance=lambda mu: mu + mu**2 / theta,
+        variance_growth=lambda mu: 1 / mu + 1 / (mu + theta),
+        unit_deviance=lambda y, mu: 2 * (_y_log_ratio(y, mu) - (y + theta) * np.log1p((y - mu) / (mu + theta))),
+        log_likelihood=partial(_negative_binomial_likelihood, theta),
+    )
+
+
+def _quasi(family: Family) -> Family:
+    return replace(family, name=f"quasi{family.name}", free_dispersion=True, log_likelihood=lambda *_: math.nan)
 
 
 def _y_log_ratio(y: Floats, mu: Floats) -> Floats:
@@ -61,6 +90,11 @@ def _poisson_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float)
     return float(weights @ (y * np.log(mu) - mu - log_factorials))
 
 
+def _negative_binomial_likelihood(theta: float, y: Floats, mu: Floats, weights: Floats, deviance: float) -> float:
+    ways = -special.betaln(theta, y + 1) - np.log(y + theta)
+    return float(weights @ (ways - theta * np.log1p(mu / theta) - y * np.log1p(theta / mu)))
+
+
 def _gamma_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float) -> float:
     shape = weights.sum() / np.float64(deviance)
     scaled = shape * y / mu
@@ -69,6 +103,7 @@ def _gamma_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float) -
 
 GAUSSIAN = Family(
     "gaussian",
+    distribution="gaussian",
     default_link="identity",
     canonical_link="identity",
     lowest=-np.inf,
@@ -82,6 +117,7 @@ GAUSSIAN = Family(
 )
 BINOMIAL = Family(
     "binomial",
+    distribution="binomial",
     default_link="logit",
     canonical_link="logit",
     lowest=0.0,
@@ -95,6 +131,7 @@ BINOMIAL = Family(
 )
 POISSON = Family(
     "poisson",
+    distribution="poisson",
     default_link="log",
     canonical_link="log",
     lowest=0.0,
@@ -109,6 +146,7 @@ POISSON = Family(
 )
 GAMMA = Family(
     "gamma",
+    distribution="gamma",
     default_link="log",
     canonical_link="inverse",
     lowest=0.0,
@@ -120,4 +158,7 @@ GAMMA = Family(
     unit_deviance=lambda y, mu: 2 * ((y - mu) / mu - np.log(y / mu)),
     log_likelihood=_gamma_likelihood,
 )
-FAMILIES = {family.name: family for family in (GAUSSIAN, BINOMIAL, POISSON, GAMMA)}
+FAMILIES = {
+    family.name: family
+    for family in (GAUSSIAN, BINOMIAL, POISSON, GAMMA, _quasi(BINOMIAL), _quasi(POISSON), negative_binomial(math.inf))
+}

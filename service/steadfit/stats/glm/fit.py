@@ -1,7 +1,9 @@
 """The maximum-likelihood fit of a generalised linear model. R: `glm`."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +24,9 @@ OVERDISPERSED = 1.2
 THINNING = 11  # a prime, so that rows in a repeating order are still all represented
 ROWS_PER_COLUMN = 100
 LARGE_CELLS = 1_000_000
-CONCAVE = {("binomial", "probit"), ("binomial", "cloglog"), ("binomial", "log"), ("gamma", "log")}
+CONCAVE = {("binomial", "probit"), ("binomial", "cloglog")}
+CONCAVE |= {(family, "log") for family in ("binomial", "gamma", "negative_binomial")}
+SHRINKAGES = (0.5, 0.1, 1e-2, 1e-3, 1e-4, 1e-6)
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,16 @@ class Fit:
         """The rows less the rank."""
         return self.least_squares.df_residual
 
+    @cached_property
+    def deviance(self) -> float:
+        """Twice the log-likelihood that it loses against an exact fit, less the dispersion."""
+        return self.model.deviance(self.mu)
+
+    @property
+    def n_parameters(self) -> int:
+        """The rank, and one for an estimated dispersion or theta."""
+        return self.qr.rank + (self.model.family.free_dispersion or self.model.family.theta is not None)
+
     @property
     def is_regular(self) -> bool:
         """Whether the maximum was reached, and is finite and unique."""
@@ -67,6 +81,20 @@ class Fit:
         """sum (y - mu)^2 / v, over the residual degrees of freedom."""
         return _pearson_dispersion(self.model, self.mu, self.df_residual)
 
+    @property
+    def pearson_residuals(self) -> Floats:
+        """(y - mu) / sqrt(v), not scaled by the dispersion."""
+        return (self.model.y - self.mu) / np.sqrt(self.model.variances(self.mu))
+
+    @property
+    def deviance_residuals(self) -> Floats:
+        """The signed root of each row's part of the deviance."""
+        model = self.model
+        if model.is_linear and self.c is None:
+            return self.least_squares.weighted_residuals
+        parts = np.maximum(model.weights * model.family.unit_deviance(model.y, self.mu), 0)
+        return np.sign(model.y - self.mu) * np.sqrt(parts)
+
 
 @dataclass(frozen=True)
 class Goodness:
@@ -76,35 +104,71 @@ class Goodness:
     null_deviance: float
     log_likelihood: float
     aic: float
+    bic: float
     n_downweighted: int | None
 
 
 def fit_glm(model: Model, start: Floats | None = None) -> Fit:
-    """`start` may give coefficients near the answer. It changes the time taken, not the fit."""
+    """`start` may give coefficients near the answer. It changes the time taken, not the fit. Any theta is held."""
     if not model.is_linear:
-        if not _has_one_peak(model):
-            return _iterate(model, None)
+        if not has_one_peak(model):
+            return _from_scratch(model)
         start = _head_start(model) if start is None else start
         fit = None if start is None else _iterate(model, start)
         # Where the answer is not unique or not finite, it must not depend on where the search began.
-        return fit if fit is not None and fit.is_regular else _iterate(model, None)
+        return fit if fit is not None and fit.is_regular else _from_scratch(model)
     linear = fit_linear(model.x, model.y, None if (model.weights == 1).all() else model.weights, model.offset)
     mu = model.y - linear.residuals
     return Fit(model, linear, mu, mu, linear.variance, Convergence(True, 1, last_change=0.0))
 
 
 def goodness(fit: Fit) -> Goodness:
-    """R: `deviance`, `logLik` and `AIC`, which counts a free dispersion as a parameter."""
-    model, deviance = fit.model, fit.model.deviance(fit.mu)
-    likelihood = model.family.log_likelihood(model.y, fit.mu, model.weights, deviance) if fit.c is None else math.nan
+    """R: `deviance`, `logLik`, `AIC` and `BIC`."""
+    model, likelihood = fit.model, log_likelihood(fit)
     clipped = None if fit.c is None else int((np.abs(model.y - fit.mu) > fit.c * fit.spread).sum())
-    aic = 2 * (fit.qr.rank + model.family.free_dispersion - likelihood)
-    return Goodness(deviance, _null_deviance(model), likelihood, aic, clipped)
+    aic, bic = (penalty * fit.n_parameters - 2 * likelihood for penalty in (2, math.log(len(model.y))))
+    return Goodness(fit.deviance, _null_deviance(model), likelihood, aic, bic, clipped)
+
+
+def log_likelihood(fit: Fit) -> float:
+    """At its maximum. NaN for a robust fit, a quasi family, and counts that are not whole."""
+    model = fit.model
+    return model.family.log_likelihood(model.y, fit.mu, model.weights, fit.deviance) if fit.c is None else math.nan
 
 
 def is_overdispersed(dispersion: float, df: float) -> bool:
     """Whether Pearson's estimate is plainly above 1, where its standard error would be near sqrt(2 / df)."""
     return dispersion > OVERDISPERSED and (dispersion - 1) * math.sqrt(df / 2) > 3
+
+
+def _from_scratch(model: Model) -> Fit:
+    """Steps can jam against the edge of the possible means, though the maximum lies inside."""
+    if not model.can_overshoot or model.family.distribution == "gaussian":
+        return _iterate(model, None)
+    fits = []
+    with suppress(Refusal):
+        fits.append(fit := _iterate(model, None))
+        if fit.convergence.converged and not model.at_bound(fit.mu).any():
+            return fit
+    with suppress(Refusal):
+        fits.append(_iterate(model, _inside_start(model)))
+    if not fits:
+        raise _no_valid_fit(model)
+    return min(fits, key=lambda fit: fit.deviance * (1 - 1e-9 * fit.convergence.converged))
+
+
+@np.errstate(all="ignore")
+def _inside_start(model: Model) -> Floats | None:
+    """Fit responses that are shrunk toward their mean, less and less. Off the edge, each repels the fit from it."""
+    mean, start = np.average(model.y, weights=model.weights, keepdims=True), None
+    if not model.family.admits(mean):
+        raise _no_valid_fit(model)
+    if model.x.intercept:
+        worst_offset = np.max(model.offset) if model.link.name == "log" else np.min(model.offset)
+        start = np.eye(1, model.x.n_columns)[0] * (model.link.apply(mean) - worst_offset)
+    for share in SHRINKAGES:
+        start = _iterate(replace(model, y=model.y + share * (mean - model.y)), start).coefficients
+    return start
 
 
 @np.errstate(all="ignore")
@@ -137,9 +201,9 @@ def _head_start(model: Model) -> Floats | None:
     return approach(model, part.coefficients, part.qr, 1 / THINNING) if part.is_regular else None
 
 
-def _has_one_peak(model: Model) -> bool:
+def has_one_peak(model: Model) -> bool:
     """Whether the log-likelihood is concave. If not, an outlier can raise a second peak, and the start picks one."""
-    return model.link.name == model.family.canonical_link or (model.family.name, model.link.name) in CONCAVE
+    return model.link.name == model.family.canonical_link or (model.family.distribution, model.link.name) in CONCAVE
 
 
 @np.errstate(all="ignore")
@@ -152,7 +216,7 @@ def _iterate(model: Model, start: Floats | None) -> Fit:
     canonical = model.link.name == model.family.canonical_link
     tolerance = ROUNDING_FLOOR if canonical else TOLERANCE
     while not record.converged and record.iterations < MAX_ITERATIONS:
-        score, curvature = _derivatives(model, eta, mu, observed=gap is None)
+        score, curvature = derivatives(model, eta, mu, observed=gap is None)
         working = score / curvature
         step = solve(model.x, working if gap is None else working + gap, curvature, kept)
         kept = step.qr.kept if kept is None else kept
@@ -174,7 +238,7 @@ def _iterate(model: Model, start: Floats | None) -> Fit:
         raise _no_valid_fit(model)
     if (np.abs(model.y - mu) <= EXACT_FIT * np.abs(mu)).all():
         mu = model.y  # else rounding error would pass for a dispersion
-    qr, (score, information) = step.qr, _derivatives(model, eta, mu, observed=False)
+    qr, (score, information) = step.qr, derivatives(model, eta, mu, observed=False)
     if not canonical or record.last_change > SAFE_STEP:
         qr = solve(model.x, working, information, kept).qr
     last_step = solved(model.x, eta - model.offset, score / information, information, coefficients, qr)
@@ -200,7 +264,7 @@ def _start(model: Model, coefficients: Floats | None) -> tuple[Floats, Floats, F
     raise _no_valid_fit(model)
 
 
-def _derivatives(model: Model, eta: Floats, mu: Floats, *, observed: bool) -> tuple[Floats, Floats]:
+def derivatives(model: Model, eta: Floats, mu: Floats, *, observed: bool) -> tuple[Floats, Floats]:
     """The log-likelihood's first derivative in eta, and minus its second, expected or `observed`."""
     slope = model.link.slope(eta, mu)
     scaled_slope = slope / model.variances(mu)

@@ -16,7 +16,7 @@ def approach(model: Model, coefficients: Floats, part: QR, share: float) -> Floa
     """Scoring steps on all the rows, with the information of a `share` of them standing in for the whole's."""
     last = np.inf
     for _ in range(MAX_STEPS):
-        whitened = share * _score(model, coefficients) @ part.root
+        whitened = share * score_at(model, coefficients) @ part.root
         size = float(np.linalg.norm(whitened)) / np.sqrt(share * len(model.y))
         if not size < CONTRACTION * last:
             break
@@ -27,8 +27,8 @@ def approach(model: Model, coefficients: Floats, part: QR, share: float) -> Floa
     return coefficients
 
 
-def _score(model: Model, coefficients: Floats) -> Floats:
-    """By blocks, so that each is read from memory once for both products."""
+def score_at(model: Model, coefficients: Floats) -> Floats:
+    """The log-likelihood's gradient, less the dispersion. By blocks, so that each is read from memory once."""
     score = np.zeros_like(coefficients)
     for rows in blocks(*model.x.dense.shape):
         block = model.take(rows)

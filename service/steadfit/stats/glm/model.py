@@ -38,6 +38,15 @@ class Model:
         offset = self.offset if isinstance(self.offset, float) else self.offset[rows]
         return replace(self, x=self.x.take(rows), y=self.y[rows], weights=self.weights[rows], offset=offset)
 
+    def with_columns(self, columns: Integers) -> "Model":
+        """The same response, on only these columns."""
+        return replace(self, x=self.x.select(columns))
+
+    @property
+    def can_overshoot(self) -> bool:
+        """Whether finite coefficients can reach the end of the family's range."""
+        return not self.link.unitless or (self.family.highest == 1 and self.link.name == "log")
+
     def deviance(self, mu: Floats) -> float:
         """Twice the log-likelihood that these means lose against an exact fit, less the dispersion."""
         return max(float(self.weights @ self.family.unit_deviance(self.y, mu)), 0.0)

@@ -6,6 +6,7 @@ Each follows from the partial moments P(r <= t), E[r; r <= t] and E[r^2; r <= t]
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -25,10 +26,16 @@ class Moments:
     psi_squared: Floats
 
 
-def huber_moments(family: Family, mu: Floats, precision: Floats, c: float) -> Moments:
-    """`precision` is the weight over the dispersion: trials, exposure, or the gamma's shape."""
-    below, first_low, second_low = _PARTIAL_MOMENTS[family.name](mu, precision, -c)
-    up_to, first_high, second_high = _PARTIAL_MOMENTS[family.name](mu, precision, c)
+def huber_moments(family: Family, mu: Floats, precision: Floats, c: float, dispersion: float = 1.0) -> Moments:
+    """`precision` is the weight over the dispersion: trials, exposure, or the gamma's shape.
+
+    A quasi-Poisson response is taken to be negative binomial, or below a dispersion of 1 a scaled Poisson.
+    """
+    moments = _PARTIAL_MOMENTS[family.distribution]
+    if family.is_quasi and dispersion > 1 + 1e-6:
+        moments = partial(_overdispersed, dispersion)
+    below, first_low, second_low = moments(mu, precision, -c)
+    up_to, first_high, second_high = moments(mu, precision, c)
     inner_square = second_high - second_low
     return Moments(
         psi=first_high - first_low + c * (1 - up_to - below),
@@ -60,6 +67,17 @@ def _poisson(mu: Floats, exposure: Floats, t: float) -> Partial:
         share[long] = special.pdtr(count, rate)
         mass[long] = np.exp(count * np.log(rate) - rate - special.gammaln(count + 1))
     return share, -spread * mass, share - mass * (cut + 1 - mean)
+
+
+def _overdispersed(dispersion: float, mu: Floats, precision: Floats, t: float) -> Partial:
+    mean, excess = mu * precision * dispersion, dispersion - 1
+    size, variance = mean / excess, mean * dispersion
+    cut = np.floor(mean + t * np.sqrt(variance))
+    count, inside = np.maximum(cut, 0.0), cut >= 0
+    share = special.betainc(size, count + 1, 1 / dispersion) * inside
+    log_edge = (count + 1) * math.log(excess / dispersion) - (size - 1) * math.log(dispersion)
+    edge = np.exp(log_edge - special.betaln(size, count + 1)) * inside
+    return share, -edge / np.sqrt(variance), share - edge * (cut + 1 - mean + excess) / variance
 
 
 @compiled()

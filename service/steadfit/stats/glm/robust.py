@@ -1,12 +1,14 @@
 """Cantoni and Ronchetti's robust fit. R: `robustbase::glmrob`; for a linear model, `MASS::rlm`."""
 
+import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy import optimize
 
 from steadfit.errors import Refusal
-from steadfit.stats.arrays import Floats, matrix_root
+from steadfit.stats.arrays import Floats, divide, matrix_root
 from steadfit.stats.glm.families import GAUSSIAN
 from steadfit.stats.glm.fit import MAX_HALVINGS, Fit
 from steadfit.stats.glm.model import Convergence, Model, advance, relative_change
@@ -18,6 +20,7 @@ HUBER_C = 1.345  # 95% efficiency at the normal
 NORMAL_MAD = 0.6745
 MAX_ITERATIONS = 1000
 COLLAPSED_SHARE = 1e-7
+MOST_LOG_DISPERSION = 200
 # Where the median residual is this many standard deviations, most are clipped and scoring crawls.
 FAR_OUT = 4.0
 CLIPPED_WEIGHT = 1e-3  # keeps Newton's step defined while fewer residuals are unclipped than there are coefficients
@@ -26,14 +29,21 @@ CLIPPED_WEIGHT = 1e-3  # keeps Newton's step defined while fewer residuals are u
 @np.errstate(all="ignore")
 def fit_robust(start: Fit, c: float = HUBER_C) -> Fit:
     """Solve sum [psi(r) - E psi] (F' / s) x = 0 by scoring, from the maximum-likelihood fit."""
+    family = start.model.family
+    if np.array_equal(start.model.y, start.mu):  # nothing to resist, and no scale to estimate
+        return replace(start, dispersion=0.0 if family.free_dispersion else 1.0, c=c)
+    if family is GAUSSIAN:
+        return _by_scoring(start, c, None)
+    return _huber_proposal_2(start, c) if family.free_dispersion else _by_scoring(start, c, 1.0)
+
+
+def _by_scoring(start: Fit, c: float, held: float | None) -> Fit:
+    """The fit at a dispersion that is `held`; or else at that of the median residual, taken again at each step."""
     model, coefficients, eta, mu = start.model, start.coefficients, start.eta, start.mu
-    if np.array_equal(model.y, mu):  # nothing to resist, and no scale to estimate
-        dispersion = 0.0 if model.family.free_dispersion else 1.0
-        return replace(start, dispersion=dispersion, c=c)
-    floor, dispersion, record = _collapsed_dispersion(model), start.dispersion, Convergence()
+    floor, record = 0.0 if held else _collapsed_dispersion(model), Convergence()
     damping, previous, qr = 1.0, np.zeros_like(eta), start.qr
     while not record.converged and record.iterations < MAX_ITERATIONS:
-        dispersion = _dispersion(model, mu, dispersion, c, floor)
+        dispersion = held or _median_dispersion(model, mu, floor)
         residuals, gain, moments = _standardise(model, eta, mu, dispersion, c)
         scores, slopes = residuals.clip(-c, c) - moments.psi, np.maximum(moments.psi_r, 1e-300)
         far_out = not model.family.free_dispersion and np.mean(np.abs(residuals) > max(FAR_OUT, c)) > 0.5
@@ -73,10 +83,18 @@ def sandwich_root(fit: Fit, c: float) -> Floats:
     return matrix_root(root.T @ middle @ root)
 
 
+def clipping_excess(fit: Fit, c: float) -> tuple[float, float]:
+    """The mean of psi^2 over what the family expects, and how many standard errors it lies above that."""
+    residuals, _, moments = _standardise(fit.model, fit.eta, fit.mu, fit.dispersion, c)
+    observed = np.minimum(residuals**2, c**2)
+    gaps = observed - moments.psi_squared
+    return divide(observed.mean(), moments.psi_squared.mean()), divide(gaps.sum(), gaps.std() * math.sqrt(len(gaps)))
+
+
 def _standardise(model: Model, eta: Floats, mu: Floats, dispersion: float, c: float) -> tuple[Floats, Floats, Moments]:
     """The Pearson residuals, F' over the standard deviation, and the moments of psi."""
     spread = np.sqrt(dispersion * model.variances(mu))
-    moments = huber_moments(model.family, mu, model.weights / dispersion, c)
+    moments = huber_moments(model.family, mu, model.weights / dispersion, c, dispersion)
     return (model.y - mu) / spread, model.link.slope(eta, mu) / spread, moments
 
 
@@ -105,46 +123,53 @@ def _root_along(model: Model, eta: Floats, change: Floats, expected_psi: Floats,
     return float(optimize.brentq(score, 0.0, longest, xtol=1e-10 * longest, disp=False))
 
 
-def _dispersion(model: Model, mu: Floats, previous: float, c: float, floor: float) -> float:
-    if not model.family.free_dispersion:
-        return 1.0
-    residuals = (model.y - mu) / np.sqrt(model.variances(mu))
-    if model.family is GAUSSIAN:
-        dispersion = float(np.median(np.abs(residuals)) / NORMAL_MAD) ** 2
-    else:
-        dispersion = _huber_proposal_2(model, mu, residuals, previous, c, floor)
+def _median_dispersion(model: Model, mu: Floats, floor: float) -> float:
+    dispersion = float(np.median(np.abs(model.y - mu) / np.sqrt(model.variances(mu))) / NORMAL_MAD) ** 2
     if not dispersion > floor:
-        raise Refusal(
-            "scale_collapsed",
-            "Over half of the responses are fitted exactly, as happens when most are zero. The robust scale "
-            "is then zero, and every other value would be discarded as an outlier. Use the plain fit, or for "
-            "a total the method `minmax`.",
-        )
+        raise _collapsed()
     return dispersion
 
 
-def _huber_proposal_2(model: Model, mu: Floats, residuals: Floats, previous: float, c: float, floor: float) -> float:
-    """The dispersion at which the mean of psi^2 is what the family expects; zero if there is none."""
+def _huber_proposal_2(start: Fit, c: float) -> Fit:
+    """The fit at the dispersion for which the mean of psi^2 is what the family expects.
 
+    Each dispersion that is tried gets its own coefficients. With those held, a skewed family may have no root.
+    """
+    floor, fits = _collapsed_dispersion(start.model), [start]  # the last, which the next starts from
+
+    @cache
     def excess(log_dispersion: float) -> float:
-        dispersion = np.exp(log_dispersion)
-        expected = huber_moments(model.family, mu, model.weights / dispersion, c).psi_squared
-        return float(np.minimum(residuals**2 / dispersion, c**2).mean() - expected.mean())
+        if fits[0] is start or fits[0].convergence.converged:
+            fits[0] = _by_scoring(fits[0], c, math.exp(log_dispersion))
+        return clipping_excess(fits[0], c)[0] - 1 if fits[0].convergence.converged else math.nan
 
-    low = high = float(np.log(previous))
-    while excess(low) < 0:
-        low -= 1
-        if low < np.log(floor):
-            return 0.0
-    while excess(high) >= 0 and high < 200:
-        high += 1
-    return float(np.exp(optimize.brentq(excess, low, high, xtol=1e-13))) if high < 200 else 0.0
+    low = high = math.log(_median_dispersion(start.model, start.mu, floor))
+    while excess(high) > 0 and high < MOST_LOG_DISPERSION:
+        low, high = high, high + 1
+    while excess(low) < 0 and low > math.log(floor):
+        low, high = low - 1, low
+    if excess(low) < 0:
+        raise _collapsed()
+    if excess(low) >= 0 >= excess(high):
+        root = optimize.brentq(lambda at: np.nan_to_num(excess(at)), low, high, xtol=1e-10, disp=False)
+        if fits[0].convergence.converged:
+            return _by_scoring(fits[0], c, math.exp(root))
+    return replace(fits[0], convergence=replace(fits[0].convergence, converged=False))
+
+
+def _collapsed() -> Refusal:
+    return Refusal(
+        "scale_collapsed",
+        "Over half of the responses are fitted exactly, as happens when most are zero. The robust scale "
+        "is then zero, and every other value would be discarded as an outlier. Use the plain fit, or for "
+        "a total the method `minmax`.",
+    )
 
 
 def _collapsed_dispersion(model: Model) -> float:
     """A dispersion that is negligible beside the responses' own spread, judged without their outliers."""
-    if not model.family.free_dispersion:
-        return 0.0
-    deviations = np.abs(model.y - np.median(model.y)) / np.sqrt(model.variances(model.y))
-    typical = np.median(deviations[deviations > 0]) if deviations.any() else 1.0
-    return float(COLLAPSED_SHARE * typical) ** 2
+    if model.y.min() == model.y.max():
+        return np.inf
+    at = model.y if model.family.admits(model.y) else np.full_like(model.y, model.y.mean())
+    deviations = np.abs(model.y - np.median(model.y)) / np.sqrt(model.variances(at))
+    return float(COLLAPSED_SHARE * np.median(deviations[deviations > 0])) ** 2

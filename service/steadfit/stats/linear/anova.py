@@ -57,22 +57,21 @@ def marginal(
     ]
 
 
-def is_nested(full: LeastSquares, reduced: LeastSquares) -> bool:
+def is_nested(full: LeastSquares, reduced: LeastSquares, offset_gap: Floats) -> bool:
     """Whether the full model can fit whatever the reduced one can. One generic mix of its columns shows that."""
     mix = reduced.x.dot(reduced.qr.root @ np.random.default_rng(0).uniform(1, 2, reduced.qr.rank))
-    offset_gap = full.y - reduced.y
     probes = [fit_linear(full.x, values, full.weights) for values in (mix, offset_gap)]
     return all(probe.ss_error <= NESTED_SHARE * probe.ss_regression + probe.ss_noise for probe in probes)
 
 
-def against_reduced(full: LeastSquares, reduced: LeastSquares, covariance: Covariance) -> FTest:
-    """The test of a nested model, whatever its coding or offset. R: `anova(reduced, full)`."""
+def against_reduced(full: LeastSquares, reduced: LeastSquares, gap: Floats, covariance: Covariance) -> FTest:
+    """Wald's test of a nested model, whose fit lies `gap` below the full one. R: `anova(reduced, full)`, `waldtest`."""
     rank, width = full.qr.rank, reduced.qr.rank
     columns = np.eye(rank, width + rank, width)
     for position, axis in enumerate(reduced.qr.root.T):
         columns[:, position] = full.coordinates(reduced.x.dot(axis))
     floors = np.full(width + rank, NESTED_SHARE**0.5)
-    return _last(full.coordinates(reduced.residuals), columns, floors, rank, covariance).test
+    return _last(full.coordinates(gap), columns, floors, rank, covariance).test
 
 
 def _last(effects: Floats, columns: Floats, floors: Floats, width: int, covariance: Covariance) -> TermTest:

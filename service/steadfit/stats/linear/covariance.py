@@ -5,7 +5,8 @@ identity. There the classical covariance is sigma^2 I, and collinearity costs no
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ from steadfit.stats.matrix import Matrix
 Sandwich = Literal["HC0", "HC1", "HC2", "HC3"]
 # The root of a sandwich is good to half the digits, so below this share a direction has no variance.
 SINGULAR = 1e-7
+UNSEEN_SHARE = 0.01  # of a classical variance
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,24 @@ class Covariance:
         Where each cluster's residuals sum to zero, the whole sandwich is rounding error, and only sigma shows it.
         """
         return 0.0 if self.sandwich is None else SINGULAR * max(float(np.linalg.norm(self.sandwich)), self.sigma)
+
+    @cached_property
+    def unseen(self) -> Floats:
+        """(rank, k): the directions in which a sandwich sees no variance, since one row or cluster decides them.
+
+        It has no variance either in more directions than `df`, but that is the lot of any sandwich of few clusters.
+        """
+        if self.sandwich is None or not np.isfinite(self.sandwich).all():
+            return np.zeros((0, 0))
+        axes, spreads, _ = np.linalg.svd(self.sandwich)
+        seen = spreads > self.noise
+        return axes[:, ~seen] if seen.sum() < self.df else axes[:, :0]
+
+    def understates(self, x: Matrix, root: Floats) -> Booleans:
+        """For which rows' combinations of the coefficients those directions matter."""
+        if not self.unseen.size:
+            return np.zeros(x.n_rows, dtype=bool)
+        return x.quadratic_forms(root @ self.unseen) > UNSEEN_SHARE * x.quadratic_forms(root)
 
     def root_of(self, combinations: Floats) -> Floats:
         """A root of the covariance of these combinations (rows) of the effects."""
@@ -73,22 +93,22 @@ def covariance_matrix(fit: LeastSquares, covariance: Covariance) -> Floats:
     return np.where(np.outer(fit.qr.kept, fit.qr.kept), root @ root.T, np.nan)
 
 
-def heteroscedastic(fit: LeastSquares, kind: Sandwich, leverage: Floats | None) -> Covariance:
+def heteroscedastic(fit: LeastSquares, classical: Covariance, kind: Sandwich, leverage: Floats | None) -> Covariance:
     """R: `vcovHC`. HC2 and HC3 need the `leverage`, which must be below 1."""
     scores = _scores(fit) ** 2
     if leverage is not None:
         scores /= (1 - leverage) ** (1 if kind == "HC2" else 2)
     if kind == "HC1":
         scores *= fit.x.n_rows / fit.df_residual
-    return _sandwich(fit, fit.x.gram_in(fit.qr.root, scores), fit.df_residual)
+    return replace(classical, sandwich=matrix_root(fit.x.gram_in(fit.qr.root, scores)))
 
 
-def clustered(fit: LeastSquares, clusters: Integers) -> Covariance:
-    """R: `vcovCL` with type HC1, and t tests on one fewer degrees of freedom than there are clusters."""
+def clustered(fit: LeastSquares, classical: Covariance, clusters: Integers, *, linear: bool) -> Covariance:
+    """R: `vcovCL`, whose type is HC1 for a `linear` model and HC0 for others. Tests are t on the clusters less 1."""
     n_clusters = int(clusters.max()) + 1
     sums = fit.x.group_sums(clusters, n_clusters, _scores(fit)) @ fit.qr.root
-    correction = n_clusters / (n_clusters - 1) * (fit.x.n_rows - 1) / fit.df_residual
-    return _sandwich(fit, correction * (sums.T @ sums), n_clusters - 1)
+    correction = n_clusters / (n_clusters - 1) * ((fit.x.n_rows - 1) / fit.df_residual if linear else 1.0)
+    return Covariance(classical.sigma, n_clusters - 1, matrix_root(correction * (sums.T @ sums)))
 
 
 def wald(departures: Floats, directions: Floats, covariance: Covariance, given: int = 0) -> FTest:
@@ -122,7 +142,3 @@ def _lengths(rows: Floats) -> Floats:
 
 def _scores(fit: LeastSquares) -> Floats:
     return fit.residuals if fit.weights is None else fit.residuals * fit.weights
-
-
-def _sandwich(fit: LeastSquares, middle: Floats, df: int) -> Covariance:
-    return Covariance(math.sqrt(fit.variance), df, matrix_root(middle))

@@ -50,13 +50,19 @@ def confidence_ellipse(fit: LeastSquares, pair: list[int], covariance: Covarianc
     return Ellipse(center, semi_axes, angle, boundary)
 
 
+def linear_combinations(fit: LeastSquares, rows: Matrix, covariance: Covariance) -> tuple[Floats, Floats]:
+    """Each row's combination of the coefficients, and its standard error; NaN where the data do not determine it."""
+    determined = estimable(fit.qr, rows)
+    values = rows.dot(fit.coefficients), np.sqrt(covariance.variances(rows, fit.qr.root))
+    return np.where(determined, values[0], np.nan), np.where(determined, values[1], np.nan)
+
+
 def tukey(fit: LeastSquares, means: Floats, covariance: Covariance, level: float) -> Coefficients:
     """Every later level less every earlier one, where row k of `means` gives level k's. R: `emmeans` pairs."""
     earlier, later = np.triu_indices(len(means), 1)
     contrasts = Matrix.plain(means[later] - means[earlier])  # the intercept cancels, and with it the centring
-    determined = estimable(fit.qr, contrasts)
-    estimate = np.where(determined, contrasts.dot(fit.coefficients), np.nan)
-    std_error = np.where(determined, np.sqrt(covariance.variances(contrasts, fit.qr.root)), np.nan)
+    estimate, std_error = linear_combinations(fit, contrasts, covariance)
+    determined = ~np.isnan(estimate)
     statistic = estimate / np.where(std_error > 0, std_error, np.nan)
     # The family is the levels that can be compared with some other.
     n_means = max(len({*earlier[determined], *later[determined]}), 2)

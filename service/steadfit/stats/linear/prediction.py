@@ -34,19 +34,21 @@ class Predictions:
     prediction_low: Floats
     prediction_high: Floats
     extrapolated: Booleans  # further from the centre than any fitted row, in the metric of leverage
+    median: Floats | None = None  # in the original units of a transformed response
 
 
 def predict(
     model: ReducedFit, x: Matrix, offset: Floats | float, weights: Floats, level: float, simultaneous: Simultaneous
 ) -> Predictions:
-    """Intervals for the mean and for one new observation."""
+    """Intervals for the mean and for one new observation; NaN where a sandwich cannot see the variance."""
     qr, covariance = model.qr, model.covariance
     determined = estimable(qr, x)
     fitted = np.where(determined, x.dot(model.coefficients) + offset, np.nan)
     ratio = x.quadratic_forms(qr.root)
     variance = ratio * covariance.sigma**2 if covariance.sandwich is None else covariance.variances(x, qr.root)
-    std_error = np.where(determined, np.sqrt(variance), np.nan)
-    for_mean, for_new = _multipliers(model, max(int(determined.sum()), 1), level, simultaneous)
+    blind = covariance.sandwich is not None and ((variance == 0) & (ratio > 0)) | covariance.understates(x, qr.root)
+    std_error = np.where(determined & np.logical_not(blind), np.sqrt(variance), np.nan)
+    for_mean, for_new = multipliers(qr.rank, covariance.df, fitted, level, simultaneous)
     mean_margin = for_mean * std_error
     new_margin = for_new * np.hypot(std_error, covariance.sigma / np.sqrt(weights))
     extrapolated = ~determined | (ratio > model.max_variance_ratio * (1 + ESTIMABLE_TOLERANCE))
@@ -54,11 +56,12 @@ def predict(
     return Predictions(fitted, std_error, *bounds, extrapolated)
 
 
-def _multipliers(model: ReducedFit, n_rows: int, level: float, simultaneous: Simultaneous) -> tuple[float, float]:
-    df = model.covariance.df
+def multipliers(rank: int, df: float, fitted: Floats, level: float, simultaneous: Simultaneous) -> tuple[float, float]:
+    """By how many standard errors the intervals reach to each side: for the means, and for new observations."""
+    n_rows = max(int(np.count_nonzero(~np.isnan(fitted))), 1)
     if simultaneous == "scheffe":
         # The means span no more dimensions than the model has. Each new observation adds one of its own.
-        rank = max(model.qr.rank, 1)
+        rank = max(rank, 1)
         return (rank * f_quantile(level, rank, df)) ** 0.5, (n_rows * f_quantile(level, n_rows, df)) ** 0.5
     multiplier = t_quantile(1 - (1 - level) / n_rows if simultaneous == "bonferroni" else level, df)
     return multiplier, multiplier

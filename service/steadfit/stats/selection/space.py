@@ -14,12 +14,18 @@ TIE = 1e-10  # costs that differ by rounding alone are equal, and formula order 
 
 
 @dataclass(frozen=True)
-class SearchSpace:
-    full: LeastSquares  # the model with every candidate
+class Scope:
     spans: Sequence[range]  # the columns of each term
     margins: Sequence[frozenset[int]]  # for each term, the terms that must be in when it is
     keep: frozenset[int]  # the terms in every model, their margins included
     max_terms: int
+
+
+@dataclass(frozen=True)
+class SearchSpace(Scope):
+    """A scope of linear models."""
+
+    full: LeastSquares  # the model with every candidate
 
     @cached_property
     def scale(self) -> Scale:

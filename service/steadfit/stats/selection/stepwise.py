@@ -1,14 +1,12 @@
-"""Forward, backward and stepwise selection. R: `step`, `add1`, `drop1`."""
+"""Forward, backward and stepwise selection. R: `step`."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
-from steadfit.stats.arrays import divide
-from steadfit.stats.inference import FTest, f_test
-from steadfit.stats.linear.submodels import Submodel, gains, losses, submodel, with_term, without_term
-from steadfit.stats.selection.space import TIE, Criterion, SearchSpace
+from steadfit.stats.inference import FTest
+from steadfit.stats.selection.space import TIE, Scope
 
 Action = Literal["add", "remove"]
 TIED_STATISTICS = 1e-8  # as TIE, but relative: the rounding in a cost grows with the rows, and that in F does not
@@ -19,76 +17,99 @@ class Step:
     action: Action
     term: int
     test: FTest  # of the term, within the larger of the two models
-    ss_error: float  # after the step
-    rank: int  # after the step
+    rank: int  # after the step, as are the next two
+    cost: float
+    exact: bool = False  # whether the model leaves no residual
+
+
+class Position(Protocol):
+    """A model on a search's path."""
+
+    @property
+    def terms(self) -> frozenset[int]:
+        """The terms that are in."""
+
+    @property
+    def rank(self) -> int:
+        """The number of coefficients."""
+
+    @property
+    def value(self) -> float:
+        """The criterion, as it is reported."""
+
+    @property
+    def cost(self) -> float:
+        """What a step's cost must be below, to be an improvement."""
+
+    def steps(self, entering: Sequence[int], leaving: Sequence[int]) -> list[Step]:
+        """Those of these additions and removals that can be made."""
+
+    def after(self, step: Step) -> "Position":
+        """The model that the step leads to."""
 
 
 @dataclass(frozen=True)
 class Path:
     terms: tuple[int, ...]  # in the formula's order
-    steps: tuple[Step, ...]
+    steps: list[tuple[Step, float]]  # each with the criterion after it
     rank: int  # of the model that the search ended on
 
 
-Rule = Callable[[Submodel, Sequence[Step]], Step | None]
+# From the current cost, the steps that are open, and whether the model has too many terms.
+Rule = Callable[[float, Sequence[Step], bool], Step | None]
 
 
-def search(space: SearchSpace, rule: Rule, actions: Sequence[Action], *, start_full: bool) -> Path:
+def search(scope: Scope, model: Position, rule: Rule, actions: Sequence[Action]) -> Path:
     """Take the step that `rule` picks until it picks none. No model is visited twice, so this ends."""
-    start = range(len(space.spans)) if start_full else sorted(space.keep)
-    model = submodel(space.full, space.spans, start)
-    visited = {frozenset(model.terms)}
-    steps: list[Step] = []
+    visited = {model.terms}
+    steps: list[tuple[Step, float]] = []
     while True:
-        present = frozenset(model.terms)
-        options = _removals(space, model) if "remove" in actions else []
-        if "add" in actions and len(present) < space.max_terms:
-            options += _additions(space, model)
-        options = sorted((s for s in options if present ^ {s.term} not in visited), key=lambda s: s.term)
+        present = model.terms
+        fresh = [term for term in range(len(scope.margins)) if present ^ {term} not in visited]
+        free = present - scope.keep.union(*(scope.margins[term] for term in present))
+        leaving = [term for term in fresh if "remove" in actions and term in free]
+        may_add = "add" in actions and len(present) < scope.max_terms
+        entering = [term for term in fresh if may_add and term not in present and scope.margins[term] <= present]
+        options = sorted(model.steps(entering, leaving), key=lambda step: step.term)
         # As in R, a term that adds nothing to the rank goes first, the last such term before the others.
         redundant = [step for step in options if step.test.df1 == 0]
-        step = redundant[-1] if redundant else rule(model, options)
+        step = redundant[-1] if redundant else rule(model.cost, options, len(present) > scope.max_terms)
         if step is None:
-            return Path(tuple(sorted(present)), tuple(steps), model.rank)
-        model = (with_term if step.action == "add" else without_term)(model, step.term)
-        visited.add(frozenset(model.terms))
-        steps.append(step)
+            return Path(tuple(sorted(present)), steps, model.rank)
+        model = model.after(step)
+        visited.add(model.terms)
+        steps.append((step, model.value))
 
 
-def by_criterion(space: SearchSpace, criterion: Criterion) -> Rule:
+def by_criterion(current: float, options: Sequence[Step], too_large: bool) -> Step | None:
     """The step that improves the criterion most."""
-
-    def rule(model: Submodel, options: Sequence[Step]) -> Step | None:
-        costs = [space.cost(criterion, step.ss_error, step.rank) for step in options]
-        current = space.cost(criterion, model.ss_error, model.rank)
-        too_large = len(model.terms) > space.max_terms
-        return _lowest(options, costs) if options and (too_large or min(costs) < current - TIE) else None
-
-    return rule
+    costs = [step.cost for step in options]
+    return _lowest(options, costs) if options and (too_large or min(costs) < current - TIE) else None
 
 
-def by_f_test(space: SearchSpace, p_enter: float, p_remove: float) -> Rule:
+def by_f_test(p_enter: float, p_remove: float) -> Rule:
     """Remove the least significant term if it fails `p_remove`; else add the most significant one."""
 
-    def rule(model: Submodel, options: Sequence[Step]) -> Step | None:
-        too_large = len(model.terms) > space.max_terms
+    def rule(current: float, options: Sequence[Step], too_large: bool) -> Step | None:
         leaving = [s for s in options if s.action == "remove" and (too_large or _p_value(s) > p_remove)]
         if leaving:
             return _lowest(leaving, [-_log_p_value(step) for step in leaving])
         entering = [s for s in options if s.action == "add" and _p_value(s) < p_enter]
         return _lowest(entering, [_log_p_value(step) for step in entering]) if entering else None
 
-    def _p_value(step: Step) -> float:
-        if not math.isnan(step.test.p_value):
-            return step.test.p_value
-        # The larger model fits exactly. The term matters unless the smaller one does too.
-        return float(step.action == "remove" and step.ss_error <= space.full.ss_noise)
-
-    def _log_p_value(step: Step) -> float:
-        p_value = _p_value(step)
-        return math.log(p_value) if p_value > 1e-290 else _log_far_tail(step.test)
-
     return rule
+
+
+def _p_value(step: Step) -> float:
+    if not math.isnan(step.test.p_value):
+        return step.test.p_value
+    # The larger model fits exactly. The term matters unless the smaller one does too.
+    return float(step.action == "remove" and step.exact)
+
+
+def _log_p_value(step: Step) -> float:
+    p_value = _p_value(step)
+    return math.log(p_value) if p_value > 1e-290 else _log_far_tail(step.test)
 
 
 def _log_far_tail(test: FTest) -> float:
@@ -109,30 +130,3 @@ def _lowest(steps: Sequence[Step], costs: Sequence[float]) -> Step:
 def _alike(one: Step, other: Step) -> bool:
     same_move = one.action == other.action and one.rank == other.rank
     return same_move and math.isclose(one.test.statistic, other.test.statistic, rel_tol=TIED_STATISTICS)
-
-
-def _additions(space: SearchSpace, model: Submodel) -> list[Step]:
-    present, before, rank = frozenset(model.terms), model.ss_error, model.rank
-    terms = [t for t, margins in enumerate(space.margins) if t not in present and margins <= present]
-    steps = []
-    for term, gain in zip(terms, gains(model, terms), strict=True):
-        df = space.scale.n_obs - rank - gain.df
-        if gain.df and df > 0 and before > 0:
-            after = before - gain.sum_sq
-            if after < 1e-6 * before:  # the difference has lost its digits
-                after = with_term(model, term).ss_error
-            test = f_test(gain.sum_sq, gain.df, after / df, df)
-            steps.append(Step("add", term, test, after, rank + gain.df))
-    return steps
-
-
-def _removals(space: SearchSpace, model: Submodel) -> list[Step]:
-    needed = space.keep.union(*(space.margins[term] for term in model.terms))
-    terms = [term for term in model.terms if term not in needed]
-    before, rank = model.ss_error, model.rank
-    df = space.scale.n_obs - rank
-    variance = divide(before, df)
-    return [
-        Step("remove", term, f_test(loss.sum_sq, loss.df, variance, df), before + loss.sum_sq, rank - loss.df)
-        for term, loss in zip(terms, losses(model, terms), strict=True)
-    ]

@@ -1,0 +1,82 @@
+"""The adjusted means of a factor's levels, and Tukey's comparisons of them. R: `emmeans`."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+from steadfit.analyses.records import records, with_ratios
+from steadfit.data.contrasts import adjusted_means, nested_groups
+from steadfit.data.formula.syntax import column_names
+from steadfit.data.formula.terms import term_label
+from steadfit.data.formula.variables import Variable
+from steadfit.errors import Refusal, quote, quote_some
+from steadfit.models.fitted import Fitted
+from steadfit.stats.glm.prediction import mean_of
+from steadfit.stats.inference import t_quantile
+from steadfit.stats.linear.hypotheses import linear_combinations, tukey
+from steadfit.stats.matrix import Matrix
+from steadfit_schemas.common import Notice
+from steadfit_schemas.inference import AdjustedMean, Comparison
+
+MAX_COMPARED_LEVELS = 200
+
+
+@dataclass(frozen=True)
+class Compared:
+    comparisons: list[Comparison]
+    means: list[AdjustedMean]
+    notices: list[Notice]
+
+
+def compare(model: Fitted, name: str, level: float) -> Compared:
+    """Each level's adjusted mean, and the difference of each pair."""
+    data, fit, factor = model.data, model.least_squares, _factor(model, name)
+    levels, rows = data.coding.levels[factor.label], adjusted_means(data.coding, factor, data.table)
+    pairs = zip(combinations(levels, 2), records(tukey(fit, rows, model.covariance, level)), strict=True)
+    comparisons = [
+        Comparison(contrast=f"{later} - {earlier}", **with_ratios(values, model.kind.link))
+        for (earlier, later), values in pairs
+    ]
+    eta, std_error = linear_combinations(fit, Matrix.plain(rows - fit.x.centre), model.covariance)
+    margin = t_quantile(level, model.covariance.df) * std_error
+    columns = mean_of(model.kind.family, model.kind.link, eta, std_error, (eta - margin, eta + margin))
+    means = [
+        AdjustedMean(level=label, estimate=mean, std_error=error, conf_low=low, conf_high=high)
+        for label, mean, error, low, high in zip(levels, *(column.tolist() for column in columns), strict=True)
+    ]
+    return Compared(comparisons, means, list(_notices(model, factor, comparisons, means)))
+
+
+def _factor(model: Fitted, name: str) -> Variable:
+    levels = model.data.coding.levels
+    factors = [variable for variable in model.formula.variables if variable.label in levels]
+    named = [v for v in factors if v.label == name] or [v for v in factors if set(column_names(v.expression)) == {name}]
+    if not named:
+        known = f"It has {quote_some(levels)}. " if levels else ""
+        hint = f"{known}Write C(x) to make a number or a boolean one."
+        raise Refusal("unknown_factor", f"`compare` names {quote(name)}, which is not a factor of the formula. {hint}")
+    if (count := len(levels[named[0].label])) > MAX_COMPARED_LEVELS:
+        detail = f"`compare` takes up to {MAX_COMPARED_LEVELS} levels, and {quote(name)} has {count}."
+        raise Refusal("too_many_levels", detail, 413)
+    return named[0]
+
+
+def _notices(
+    model: Fitted, factor: Variable, comparisons: list[Comparison], means: list[AdjustedMean]
+) -> Iterator[Notice]:
+    unknown = [row.contrast for row in comparisons if math.isnan(row.estimate or 0.0)]
+    if unknown := unknown or [str(row.level) for row in means if math.isnan(row.estimate or 0.0)]:
+        yield Notice(
+            code="not_estimable",
+            message=f"The comparisons or means {quote_some(unknown)} are null: an adjusted mean needs a cell without "
+            "rows. Merge levels, or remove the interaction.",
+        )
+    if interactions := [term for term in model.formula.terms if factor in term and len(term) > 1]:
+        nested = next(group for group in nested_groups(model.data.coding, factor, model.data.table) if factor in group)
+        if crossed := [term_label(term) for term in interactions if not set(term) <= set(nested)]:
+            yield Notice(
+                code="interaction_averaged",
+                message=f"{quote(factor.label)} is part of {quote_some(crossed)}, so its levels differ by more in some "
+                "rows than in others, and `compare` gives their average. Test each case with `hypotheses`.",
+            )

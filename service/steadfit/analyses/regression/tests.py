@@ -1,0 +1,130 @@
+"""The optional tests of a fit: analysis of variance or deviance, a reduced model, hypotheses and the joint region."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit.data.coding import CellCoding, learn_coding
+from steadfit.data.contrasts import sum_to_zero
+from steadfit.data.design import require_design_cells
+from steadfit.data.formula.equations import position_of, read_equations
+from steadfit.data.formula.terms import Formula, term_label
+from steadfit.errors import Refusal, quote, quote_some
+from steadfit.limits import Limits
+from steadfit.models.fitted import Fitted, fit_model, recode, with_sandwich
+from steadfit.stats import inference
+from steadfit.stats.arrays import divide
+from steadfit.stats.glm import deviance
+from steadfit.stats.linear import anova as sums_of_squares
+from steadfit.stats.linear.anova import TermTest
+from steadfit.stats.linear.hypotheses import confidence_ellipse, linear_hypothesis
+from steadfit_schemas.inference import AnovaRow, ConfidenceRegion, FitRequest, FTest, HypothesisTest, Point
+
+
+def anova(request: FitRequest, model: Fitted, limits: Limits) -> list[AnovaRow]:
+    """A test for each term, of type 1, 2 or 3, and the row of residuals."""
+    fit, spans, margins = model.least_squares, model.data.coding.spans, model.formula.margins()
+    if request.anova_type == 3:
+        tests = _type_3(request, model, limits)
+    elif _by_deviance(model):
+        tests = (
+            deviance.sequential(model.fit, spans)
+            if request.anova_type == 1
+            else deviance.hierarchical(model.fit, spans, margins)
+        )
+    elif request.anova_type == 1:
+        tests = sums_of_squares.sequential(fit, spans)
+    else:
+        tests = sums_of_squares.hierarchical(fit, spans, margins, model.covariance)
+    has_sums = model.kind.is_linear or _by_deviance(model)
+    rows = [
+        (term_label(term), part.test.df1, part.sum_sq if has_sums else math.nan, part.test.statistic, part.test.p_value)
+        for term, part in zip(model.formula.terms, tests, strict=True)
+    ]
+    left = fit.ss_error if model.kind.is_linear else model.fit.deviance
+    return [
+        AnovaRow(term=term, df=df, sum_sq=sum_sq, mean_sq=divide(sum_sq, df), statistic=statistic, p_value=p_value)
+        for term, df, sum_sq, statistic, p_value in [*rows, ("Residuals", fit.df_residual, left, None, None)]
+    ]
+
+
+def _by_deviance(model: Fitted) -> bool:
+    """Whether its tests compare refitted deviances. Others are Wald's, which for least squares is the same."""
+    return not model.kind.is_linear and model.kind.c is None and model.covariance.sandwich is None
+
+
+def _type_3(request: FitRequest, model: Fitted, limits: Limits) -> list[TermTest]:
+    coding = model.data.coding
+    data = recode(model.data, CellCoding(coding.formula, coding.levels, coding.polynomials), limits)
+    if _by_deviance(model):
+        require_design_cells(data.table, 2 * coding.n_columns, limits)
+        tests = deviance.marginal(model.fit, data.x, sum_to_zero(coding))
+    else:
+        cells = with_sandwich(fit_model(data, model.kind), request.covariance, request.cluster)
+        tests = sums_of_squares.marginal(cells.least_squares, data.coding.spans, sum_to_zero(coding), cells.covariance)
+    # A margin's hypothesis is about means over all cells. With one empty, what is left to test is something else.
+    contained = frozenset().union(*model.formula.margins())
+    return [
+        TermTest(math.nan, replace(part.test, statistic=math.nan, p_value=math.nan))
+        if term in contained and part.test.df1 < len(span)
+        else part
+        for term, (part, span) in enumerate(zip(tests, coding.spans, strict=True))
+    ]
+
+
+def reduced_test(model: Fitted, formula: Formula, limits: Limits) -> FTest:
+    """The test against a smaller model, which must be nested in this one."""
+    if formula.response != model.formula.response:
+        raise Refusal("not_nested", f"`reduced_formula` must keep the response {quote(model.formula.response.label)}.")
+    smaller = fit_model(recode(model.data, learn_coding(formula, model.data.table), limits), model.kind)
+    full, reduced = model.least_squares, smaller.least_squares
+    if not sums_of_squares.is_nested(full, reduced, smaller.data.offset - model.data.offset + np.zeros_like(full.y)):
+        detail = "`reduced_formula` fits something that `formula` cannot, so the test does not apply. Compare AICs."
+        raise Refusal("not_nested", detail)
+    if reduced.qr.rank == full.qr.rank:
+        raise Refusal("not_nested", "`reduced_formula` is the same model as `formula`. Leave a term out of it.")
+    if _by_deviance(model):
+        return _record(deviance.against_reduced(model.fit, smaller.fit))
+    gap = reduced.residuals if model.kind.is_linear else model.fit.eta - smaller.fit.eta
+    return _record(sums_of_squares.against_reduced(full, reduced, gap, model.covariance))
+
+
+def hypotheses(model: Fitted, texts: list[str]) -> list[HypothesisTest]:
+    """A joint Wald test for each text of equations."""
+    tests = []
+    for index, text in enumerate(texts):
+        left, right = read_equations(text, model.data.coding.names, f"hypotheses[{index}]")
+        _require_estimated(model, np.flatnonzero(left.any(axis=0)).tolist(), f"hypotheses[{index}]")
+        test = _record(linear_hypothesis(model.least_squares, left, right, model.covariance))
+        tests.append(HypothesisTest(hypothesis=text, **vars(test)))
+    return tests
+
+
+def _record(test: inference.FTest) -> FTest:
+    df2 = None if test.df2 == math.inf else int(test.df2)
+    return FTest(statistic=test.statistic, df1=test.df1, df2=df2, p_value=test.p_value)
+
+
+def region(model: Fitted, names: list[str], level: float) -> ConfidenceRegion:
+    """The joint confidence ellipse of two coefficients."""
+    pair = [position_of(name, model.data.coding.names, "confidence_region") for name in names]
+    _require_estimated(model, pair, "confidence_region")
+    if pair[0] == pair[1] or model.covariance.df == 0:
+        raise Refusal(
+            "invalid_request", "`confidence_region` needs two different coefficients, and more rows than coefficients."
+        )
+    ellipse = confidence_ellipse(model.least_squares, pair, model.covariance, level)
+    return ConfidenceRegion(
+        terms=[model.data.coding.names[position] for position in pair],
+        center=ellipse.center.tolist(),
+        semi_axes=ellipse.semi_axes.tolist(),
+        angle=ellipse.angle,
+        boundary=[Point(x=x, y=y) for x, y in ellipse.boundary.tolist()],
+    )
+
+
+def _require_estimated(model: Fitted, positions: list[int], field: str) -> None:
+    if aliased := [model.data.coding.names[p] for p in positions if not model.least_squares.qr.kept[p]]:
+        detail = f"`{field}` names {quote_some(aliased)}, which is aliased and has no estimate."
+        raise Refusal("aliased_coefficient", detail)

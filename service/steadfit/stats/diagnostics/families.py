@@ -1,0 +1,64 @@
+"""Tests of whether counts and proportions vary as their family says."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from steadfit.stats.arrays import divide, sum_by
+from steadfit.stats.diagnostics.results import Test, chi_square
+from steadfit.stats.glm.fit import OVERDISPERSED, Fit
+from steadfit.stats.glm.robust import clipping_excess
+
+CALIBRATION_GROUPS = 10
+SIGNIFICANT = 0.01
+WIDE_CLIP = 3.0  # in standard deviations: a few outliers then add little, and a wider spread nearly all of its excess
+
+
+def can_be_overdispersed(fit: Fit) -> bool:
+    """Whether its family fixes the variance, and its responses could have another, as 0 and 1 cannot."""
+    model = fit.model
+    return model.family.name == "poisson" or (model.family.name == "binomial" and bool((model.y % 1).any()))
+
+
+def overdispersion(fit: Fit) -> Test:
+    """One-sided and normal. Pearson's statistic with Farrington's term, which frees its variance of small means."""
+    model, varying = fit.model, ~fit.model.at_bound(fit.mu)
+    excess = fit.pearson_residuals**2 - model.family.variance_growth(fit.mu) * (model.y - fit.mu)
+    variances = 2 * (1 - 1 / np.maximum(model.weights, 1)) if model.family.highest == 1 else np.full(len(excess), 2.0)
+    share = fit.df_residual / len(excess)
+    z = divide(float(np.sum(excess[varying] - share)), math.sqrt(share * variances[varying].sum()))
+    return Test(z, float(special.ndtr(-z)))
+
+
+def is_overdispersed(fit: Fit) -> bool:
+    """Whether the excess is both sure and large enough to matter. A robust fit judges by its clipped residuals."""
+    if not can_be_overdispersed(fit) or not fit.pearson_dispersion > OVERDISPERSED:
+        return False
+    if fit.c is None:
+        return overdispersion(fit).p_value < SIGNIFICANT
+    ratio, z = clipping_excess(fit, WIDE_CLIP)
+    return ratio > OVERDISPERSED and special.ndtr(-z) < SIGNIFICANT
+
+
+def excess_zeros(fit: Fit) -> Test:
+    """One-sided and normal: the zeros beyond those expected of Poisson counts, allowing for the fitted coefficients."""
+    model = fit.model
+    chances = np.exp(-fit.mu * model.weights)
+    slopes = model.x.transpose_dot(chances * model.weights * model.link.slope(fit.eta, fit.mu)) @ fit.qr.root
+    variance = float(chances @ (1 - chances) - slopes @ slopes)
+    if not variance > 0 or (np.abs(np.sin(np.pi * model.y * model.weights)) > 1e-3).any():
+        return Test(not_applicable="It needs whole counts, some of which could be zero.")
+    z = (np.count_nonzero(model.y == 0) - float(chances.sum())) / math.sqrt(variance)
+    return Test(z, float(special.ndtr(-z)))
+
+
+def hosmer_lemeshow(fit: Fit) -> Test:
+    """Observed against expected events, in ten groups by fitted probability. R: `ResourceSelection::hoslem.test`."""
+    model, probabilities = fit.model, fit.mu.round(12)  # rows with the same predictors must share a group
+    cuts = np.quantile(probabilities, np.linspace(0, 1, CALIBRATION_GROUPS + 1)[1:-1])
+    groups = np.unique(cuts.searchsorted(probabilities), return_inverse=True)[1]
+    trials, observed, expected = (sum_by(groups, model.weights * values) for values in (1.0, model.y, fit.mu))
+    if len(trials) < 3:
+        return Test(not_applicable="It needs at least three different fitted probabilities.")
+    return chi_square(float(np.sum((observed - expected) ** 2 / (expected * (1 - expected / trials)))), len(trials) - 2)

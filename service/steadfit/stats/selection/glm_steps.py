@@ -1,0 +1,136 @@
+"""The steps open to a GLM. R: `add1.glm`, `drop1.glm`.
+
+Each candidate starts from its neighbour, the current model, and borrows that one's information. So most cost a few
+products with the design, and no X'WX of their own.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steadfit.errors import Refusal
+from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.glm.fit import Fit, derivatives, fit_glm, has_one_peak, log_likelihood
+from steadfit.stats.glm.head_start import score_at
+from steadfit.stats.glm.model import Model
+from steadfit.stats.glm.negative_binomial import fit_likelihood
+from steadfit.stats.inference import f_test
+from steadfit.stats.least_squares import invert_triangle
+from steadfit.stats.linear.fit import fit_linear
+from steadfit.stats.linear.submodels import Submodel, submodel, with_term, without_term
+from steadfit.stats.selection.stepwise import Action, Step
+
+MAX_SCORING_STEPS = 12
+CONTRACTION = 0.3  # of the deviance left to gain; a slower approach is worth less than Newton's method
+SETTLED = 1e-7  # the deviance left to gain, over the dispersion
+
+
+@dataclass(frozen=True)
+class Candidates:
+    model: Model  # with every column
+    spans: Sequence[range]
+    penalty: float  # for each parameter: 2, or log n
+    dispersion: float | None  # for a quasi family, that of the model with every candidate
+
+    def columns(self, terms: frozenset[int]) -> Integers:
+        """Those of the intercept and these terms."""
+        return np.array([*range(self.model.x.intercept), *(c for t in sorted(terms) for c in self.spans[t])], np.intp)
+
+
+@dataclass(frozen=True)
+class GlmPosition:
+    candidates: Candidates
+    terms: frozenset[int]
+    fit: Fit
+
+    @property
+    def rank(self) -> int:
+        """The number of coefficients."""
+        return self.fit.qr.rank
+
+    @property
+    def value(self) -> float:
+        """AIC or BIC. A quasi family has the deviance over one dispersion in place of its likelihood."""
+        fit, dispersion = self.fit, self.candidates.dispersion
+        misfit = -2 * log_likelihood(fit) if dispersion is None else fit.deviance / dispersion
+        return misfit + self.candidates.penalty * fit.n_parameters
+
+    @property
+    def cost(self) -> float:
+        """The steps' costs are changes in the criterion."""
+        return 0.0
+
+    def steps(self, entering: Sequence[int], leaving: Sequence[int]) -> list[Step]:
+        """Each that can be fitted, if an addition adds to the rank and leaves a residual."""
+        fit, spans = self.fit, self.candidates.spans
+        model = replace(self.candidates.model, family=fit.model.family)  # as in R, theta is held within a step
+        score, information = derivatives(model, fit.eta, fit.mu, observed=False)
+        working = fit_linear(model.x, fit.eta - model.offset + score / information, information)
+        here = submodel(working, spans, sorted(self.terms))
+        moves: list[tuple[Action, int, Submodel]] = [("remove", term, without_term(here, term)) for term in leaving]
+        for term in entering if fit.dispersion > 0 else ():
+            if here.rank < (larger := with_term(here, term)).rank < len(model.y):
+                moves.append(("add", term, larger))
+        steps = (
+            self._step(action, term, there.rank - here.rank, self._deviance(model, there))
+            for action, term, there in moves
+        )
+        return [step for step in steps if not math.isnan(step.cost)]
+
+    def after(self, step: Step) -> "GlmPosition":
+        """The model that the step leads to."""
+        terms, start = self.terms ^ {step.term}, np.zeros(self.candidates.model.x.n_columns)
+        start[self.candidates.columns(self.terms)] = self.fit.coefficients
+        model = replace(self.candidates.model, family=self.fit.model.family)
+        columns = self.candidates.columns(terms)
+        return GlmPosition(self.candidates, terms, fit_likelihood(model.with_columns(columns), start[columns]))
+
+    def _step(self, action: Action, term: int, rise: int, deviance: float) -> Step:
+        fit, family = self.fit, self.fit.model.family
+        change, scale = deviance - fit.deviance, self.candidates.dispersion or fit.dispersion
+        test = f_test(
+            abs(change), abs(rise), scale, fit.df_residual - max(rise, 0) if family.free_dispersion else math.inf
+        )
+        # As in R, a gamma's change in deviance is scaled by the current dispersion.
+        misfit = (
+            len(fit.mu) * np.log(np.divide(deviance, fit.deviance))
+            if family.name == "gaussian"
+            else np.divide(change, scale)
+        )
+        return Step(action, term, test, self.rank + rise, float(misfit) + self.candidates.penalty * rise)
+
+    def _deviance(self, model: Model, there: Submodel) -> float:
+        """NaN if the candidate has no valid fit."""
+        columns, rows = there.columns[there.kept], there.work[: there.rank]
+        root = np.zeros((model.x.n_columns, there.rank))
+        root[columns] = invert_triangle(rows[:, columns])
+        start = root @ rows[:, -1]
+        if self.fit.is_regular and has_one_peak(model) and not model.can_overshoot:
+            deviance, start = _by_scoring(model, start, root, SETTLED * self.fit.dispersion)
+            if deviance is not None:
+                return deviance
+        try:
+            return fit_glm(model.with_columns(np.sort(columns)), start[np.sort(columns)]).deviance
+        except Refusal:
+            return math.nan
+
+
+def position_at(candidates: Candidates, terms: frozenset[int]) -> GlmPosition:
+    """The model with these terms."""
+    return GlmPosition(candidates, terms, fit_likelihood(candidates.model.with_columns(candidates.columns(terms))))
+
+
+def _by_scoring(model: Model, coefficients: Floats, root: Floats, settled: float) -> tuple[float | None, Floats]:
+    """The least deviance, if steps with (root root') for the covariance reach it briskly; and where they ended."""
+    last, best = math.inf, coefficients
+    for _ in range(MAX_SCORING_STEPS):
+        whitened = score_at(model, coefficients) @ root
+        gain = float(whitened @ whitened)
+        if not gain < CONTRACTION * last:
+            break
+        best, coefficients, last = coefficients, coefficients + root @ whitened, gain
+        if gain < settled:
+            return model.deviance(model.link.mean(model.x.dot(coefficients) + model.offset)), coefficients
+    return None, best

@@ -1,0 +1,107 @@
+"""Diagnostics and selection for GLMs, beyond what R's answers cover."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+from tests.reference.replay import load
+from tests.support import call, column, encode, refused, run, warning_codes
+
+DATA = load("models.json")["tables"]["d"]
+
+
+def share_found(code, family, draw):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(60):
+        data = {"x": (x := rng.normal(size=400)), "y": draw(rng, x)}
+        reply = call("/diagnostics", data=data, formula="y ~ x", family=family, observations="none")
+        found.append(bool(reply["findings"]) if code is None else code in column(reply["findings"], "code"))
+    return np.mean(found)
+
+
+@pytest.mark.parametrize(
+    ("code", "family", "draw"),
+    [
+        ("overdispersion", "poisson", lambda rng, x: rng.poisson(rng.gamma(2, np.exp(x / 2)))),
+        ("excess_zeros", "poisson", lambda rng, x: rng.poisson(np.exp(1 + x / 2)) * (rng.random(400) < 0.8)),
+        ("nonlinearity", "binomial", lambda rng, x: rng.random(400) < special.expit(x + x**2 - 1)),
+        ("unequal_variance", "gamma", lambda rng, x: rng.gamma(20 * np.exp(x), 1 / 20)),
+    ],
+)
+def test_a_fault_of_the_model_is_found(code, family, draw):
+    assert share_found(code, family, draw) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("family", "draw"),
+    [
+        ("poisson", lambda rng, x: rng.poisson(np.exp(x / 2))),
+        ("binomial", lambda rng, x: rng.random(400) < special.expit(x)),
+        ("negative_binomial", lambda rng, x: rng.poisson(rng.gamma(2, np.exp(x / 2)))),
+        ("gamma", lambda rng, x: rng.gamma(3, np.exp(x / 2))),
+    ],
+)
+def test_a_sound_model_seldom_has_findings(family, draw):
+    assert share_found(None, family, draw) < 0.2
+
+
+def test_the_tests_suit_the_family():
+    names = column(call("/diagnostics", data=DATA, formula="flag ~ x", family="binomial")["tests"], "name")
+    assert names == ["hosmer_lemeshow", "breusch_godfrey", "reset", "bonferroni_outlier"]
+
+
+def test_a_quasi_family_is_selected_by_qaic():
+    request = {"data": DATA, "formula": "count ~ x + u + z + g + h", "family": "quasipoisson"}
+    dispersion = call("/fit/glm", **request)["summary"]["dispersion"]
+    reply = call("/select", **request, method="backward")
+    summary = reply["summary"]
+    assert reply["steps"][-1]["criterion_value"] == pytest.approx(
+        summary["deviance"] / dispersion + 2 * (summary["rank"] + 1)
+    )
+
+
+def test_a_glm_search_keeps_terms_and_drops_redundant_ones():
+    request = {"data": DATA, "formula": "flag ~ x + I(2 * x) + z + u", "family": "binomial", "method": "backward"}
+    assert call("/select", **request, keep=["u"])["selected"]["terms"] == ["x", "z", "u"]
+    assert call("/select", **request, max_terms=1)["selected"]["terms"] == ["z"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        ({"method": "exhaustive"}, "stepwise"),
+        ({"criterion": "cp"}, "aic or bic"),
+        ({"formula": "amount ~ x"}, "quasipoisson"),
+    ],
+)
+def test_what_a_glm_search_refuses(fields, named):
+    assert named in refused("/select", **{"data": DATA, "formula": "count ~ x", "family": "poisson"} | fields).detail
+
+
+@pytest.mark.parametrize(
+    ("formula", "warned"), [("amount ~ g * h", True), ("amount ~ g * x", True), ("amount ~ g / town", False)]
+)
+def test_comparing_a_factor_in_an_interaction_warns(formula, warned):
+    reply = call("/fit/ols", data=DATA, formula=formula, compare="g")
+    assert ("interaction_averaged" in warning_codes(reply)) == warned
+    assert None not in column(reply["comparisons"], "estimate")
+
+
+@pytest.mark.parametrize("format", ["text", "html"])
+@pytest.mark.parametrize(
+    ("path", "fields", "words"),
+    [
+        (
+            "/fit/glm",
+            {"anova_type": 2, "compare": "g"},
+            ["Analysis of deviance", "as ratios", "Adjusted means", "Theta"],
+        ),
+        ("/diagnostics", {}, ["negative_binomial", "RESET"]),
+        ("/select", {}, ["Chi-square", "Deviance"]),
+        ("/predict-interval", {"new_data": DATA, "id": "town"}, ["Id", "New high"]),
+    ],
+)
+def test_each_route_reports_a_glm(path, fields, words, format):
+    request = {"data": DATA, "formula": "count ~ x + g", "family": "negative_binomial"} | fields
+    report = run(path, encode(request), format=format).payload.decode()
+    assert [word for word in words if word not in report] == []
