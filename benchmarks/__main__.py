@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks.comparisons import best_subsets, glm, linear, mixed, ols_http, replies
+from benchmarks.comparisons import best_subsets, design, glm, linear, mixed, ols_http, replies
 from benchmarks.contest import Bench
 from benchmarks.peers.r import r_session
 from benchmarks.report import HEADER, machine, row
@@ -15,6 +15,7 @@ FAMILIES = {
     "linear": linear.compare,
     "best-subsets": best_subsets.compare,
     "glm": glm.compare,
+    "design": design.compare,
     "mixed": mixed.compare,
 }
 
@@ -29,7 +30,7 @@ def main() -> None:
         parser.error(f"no benchmark named {', '.join(unknown)}; choose from {', '.join(FAMILIES)}")
     print(HEADER)
     missed = False
-    with r_session("leaps", "lme4", "robustbase") as r, steadfit_server() as port:
+    with r_session("leaps", "lme4", "robustbase", "survey") as r, steadfit_server() as port:
         for result in (result for name in names for result in FAMILIES[name](Bench(r, port))):
             print(row(result), flush=True)
             missed |= not result.meets_target

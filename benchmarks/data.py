@@ -64,3 +64,17 @@ def areas(n_rows: int, n_areas: int, *, binary: bool = False) -> tuple[Columns, 
         f"x{j}": column for j, column in enumerate(means, start=1)
     }
     return sample, frame
+
+
+def weighted_sample(n_rows: int, n_domains: int) -> Columns:
+    """A sample in 500 strata, of clusters of about ten rows, whose domains cut across both."""
+    rng = np.random.default_rng(0)
+    cluster = rng.integers(0, n_rows // 10, n_rows)
+    return {
+        "y": rng.lognormal(3, 1, n_rows).round(2),
+        "x": rng.gamma(2, 10, n_rows).round(2),
+        "w": rng.uniform(5, 50, n_rows).round(3),
+        "stratum": cluster % 500,
+        "cluster": cluster,
+        "domain": np.char.add("d", np.arange(n_domains).astype(str))[rng.integers(0, n_domains, n_rows)],
+    }

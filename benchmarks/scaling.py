@@ -9,7 +9,7 @@ import psutil
 
 from benchmarks.bodies import as_json
 from benchmarks.client import posting
-from benchmarks.data import Columns, areas, linear_table, survey
+from benchmarks.data import Columns, areas, linear_table, survey, weighted_sample
 from benchmarks.report import machine
 from benchmarks.servers import steadfit_server
 
@@ -26,6 +26,10 @@ def cases() -> Iterator[Case]:
         yield f"Ratio total in 200 strata, {n_units:,} units", "/robust-total", ratio
         poisson = shared | {"formula": "events ~ log(x)", "family": "poisson"}
         yield f"Poisson total, no ids, {n_units:,} units", "/robust-total", poisson
+    for n_rows in (200_000, 2_000_000):
+        request = {"sample": weighted_sample(n_rows, 20_000), "variables": ["y"], "domains": ["domain"]}
+        request |= {"weights": "w", "strata": "stratum", "cluster": "cluster"}
+        yield f"Weighted totals in 20,000 cells, {n_rows:,} rows", "/survey-estimate", request
     sample, frame = areas(100_000, 3000)
     request = {"sample": sample, "nonsampled": frame, "count": "units", "formula": "y ~ x1 + x2 + x3", "domain": "area"}
     yield "Min-max for 3,000 areas, 100,000 sampled, bootstrap of 200", "/small-area", request

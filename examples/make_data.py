@@ -54,6 +54,31 @@ def policies(rng: np.random.Generator) -> pl.DataFrame:
     return pl.DataFrame({"policy": names, "claims": claims, "years": years, "age": age, "area": area, "colour": colour})
 
 
+def firms(rng: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A sample of 5,000 firms by size, the largest taken whole; and each county's mean staff in the register."""
+    size, counties = 5000, np.array([f"C{i:02}" for i in range(1, 25)])
+    county = rng.integers(0, 24, size)
+    staff = np.ceil(rng.lognormal(1.5 + county / 40, 1.0)).astype(int)
+    sales = np.round(110 * staff * rng.lognormal(rng.normal(0, 0.15, 24)[county], 0.35)).astype(int)
+    register = pl.DataFrame(
+        {
+            "firm": [f"F{i:04}" for i in range(size)],
+            "stratum": np.array(["small", "medium", "large"])[np.digitize(staff, [12, 90])],
+            "industry": rng.choice(["making", "retail", "services"], size),
+            "region": REGIONS[county % 4],
+            "county": counties[county],
+            "staff": staff,
+            "sales": sales,
+        }
+    ).with_columns(firms=pl.len().over("stratum"))
+    places = pl.Series(rng.permutation(size)).alias("place")
+    sample = register.with_columns(places).filter(pl.col("place").rank().over("stratum") <= 150).drop("place")
+    # One small firm has grown since the register was made.
+    grown = pl.col("firm") == sample.filter(stratum="small")["firm"][7]
+    sample = sample.with_columns(sales=pl.when(grown).then(14_000).otherwise("sales"))
+    return sample, register.group_by("county").agg(pl.len().alias("firms"), pl.mean("staff").round(2)).sort("county")
+
+
 def write(name: str, request: dict[str, object]) -> None:
     fields = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in request.items())
     (HERE / name).write_text(f"{{\n{fields}\n}}\n")
@@ -65,3 +90,5 @@ if __name__ == "__main__":
     write("rents.json", flats)
     pl.DataFrame(flats["data"]).write_csv(HERE / "rents.csv")
     policies(np.random.default_rng(3)).write_csv(HERE / "policies.csv")
+    for name, table in zip(("firms.csv", "counties.csv"), firms(np.random.default_rng(4)), strict=True):
+        table.write_csv(HERE / name)

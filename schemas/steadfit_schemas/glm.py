@@ -22,7 +22,9 @@ class GlmRequest(FitRequest, WithResponse):
     def _options_apply(self) -> Self:
         self.only_if(self.robust, "when `robust` is true", "c")
         if self.robust and self.family in ("quasibinomial", "negative_binomial"):
-            raise conflict(f"The `family` {self.family} has no robust fit. For overdispersed counts, use quasipoisson.")
+            raise conflict(
+                f"The `family` {self.family} has no robust fit. Remove `robust`; counts can use quasipoisson."
+            )
         if self.robust and (self.covariance != "classical" or self.anova_type == 1):
             raise conflict("A robust fit has its own covariance and Wald tests. Remove `covariance` or `anova_type` 1.")
         return self

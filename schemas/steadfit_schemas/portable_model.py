@@ -35,6 +35,8 @@ class ModelFamily(Request):
     """The degrees of freedom behind the dispersion or theta, if one was estimated."""
     binary: bool
     """Whether the response was only ever 0 or 1."""
+    whole: bool = False
+    """Whether the response times its weight was always a whole number."""
     event: Label | bool | None = None
     """The value whose probability is modelled."""
 
@@ -48,6 +50,8 @@ class ModelSmearing(Request):
     """The weight of each point."""
     n_obs: Annotated[Count, Field(ge=1)]
     """The number of residuals."""
+    weight: Annotated[float, Field(gt=0)] = 1.0
+    """The weight that a row is taken to have if it gives none."""
     excess: float
     """The fitted rows' predicted sum over their own, or 1 if chance explains the gap."""
 
@@ -97,5 +101,7 @@ class PortableModel(Request):
     """Since version 2: the columns that held dates."""
     family: ModelFamily | None = None
     """Since version 2: absent for least squares."""
+    cautions: list[Literal["overdispersion", "separation", "boundary_fit"]] = Field(default_factory=list, max_length=3)
+    """Since version 2: the fit's warnings that its predictions repeat."""
     smearing: ModelSmearing | None = None
     """Since version 2: what undoes the transform of a response."""

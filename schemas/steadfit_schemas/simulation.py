@@ -10,7 +10,9 @@ from steadfit_schemas.reading import WithTables
 from steadfit_schemas.robust_total import WithTotalOptions
 from steadfit_schemas.tables import Table
 
-SimulatedMethod = Literal["blup", "minmax", "huber", "chambers", "cantoni"]
+SimulatedMethod = Literal[
+    "blup", "minmax", "huber", "chambers", "cantoni", "expansion", "expansion_minmax", "greg", "greg_minmax"
+]
 
 
 class SimulateRequest(WithTables, WithLevel, WithTotalOptions):
@@ -26,8 +28,9 @@ class SimulateRequest(WithTables, WithLevel, WithTotalOptions):
     """A column that splits the population for sampling. A stratum that is drawn whole is take-all."""
     replicates: Annotated[int, Field(ge=2)] = 1000
     """The number of samples."""
-    methods: list[SimulatedMethod] = Field(default=["minmax"], max_length=5)
-    """The methods to compare. The BLUP is always among them."""
+    methods: list[SimulatedMethod] = Field(default=["minmax"], max_length=9)
+    """The methods to compare. The BLUP is always among them. `expansion` is /survey-estimate with the design's
+    weights, and `greg` the same calibrated to the formula's columns; each is plain, or robust with `_minmax`."""
     seed: Seed | None = None
     """The same seed gives the same answer, on any number of workers. If absent, one is drawn."""
 
@@ -45,7 +48,7 @@ class Failure(Reply):
     """Replicates that gave no total, for one cause."""
 
     code: str
-    """The error that /robust-total would have returned."""
+    """The error that /robust-total or /survey-estimate would have returned."""
     count: int
     """How many replicates."""
 

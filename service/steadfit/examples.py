@@ -26,6 +26,25 @@ ROBUST_TOTAL = {
     "variance": "staff",
     "domain": "region",
 }
+SURVEY_ESTIMATE = {
+    "sample": SAMPLED_FIRMS | {"firms": [40] * 4 + [55] * 4 + [35] * 4},
+    "variables": ["turnover", "staff"],
+    "derived": ["turnover / staff"],
+    "domains": ["region"],
+    "strata": "region",
+    "stratum_size": "firms",
+}
+FAY_HERRIOT = {
+    "data": {
+        "county": ["Ash", "Birch", "Cedar", "Elm", "Fir", "Larch", "Oak", "Pine"],
+        "income": [31.2, 24.9, 38.4, 27.5, 44.0, 22.1, 35.3, None],
+        "variance": [1.2, 4.8, 2.5, 0.9, 9.6, 3.1, 6.4, None],
+        "tax": [5.6, 4.9, 6.1, 5.8, 7.2, 3.6, 7.0, 5.1],
+    },
+    "formula": "income ~ tax",
+    "sampling_variance": "variance",
+    "domain": "county",
+}
 GLM = {"data": SAMPLED_FIRMS, "formula": "staff ~ log(turnover)", "family": "poisson", "robust": True}
 SIMULATE = {
     "population": SAMPLED_FIRMS,

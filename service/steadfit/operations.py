@@ -8,6 +8,7 @@ from steadfit_schemas.base import Request
 from steadfit_schemas.columns import ColumnsRequest, ColumnsResponse
 from steadfit_schemas.common import Response
 from steadfit_schemas.diagnostics import DiagnosticsRequest, DiagnosticsResponse
+from steadfit_schemas.fay_herriot import FayHerriotRequest, FayHerriotResponse
 from steadfit_schemas.glm import GlmRequest, GlmResponse
 from steadfit_schemas.ols import OlsRequest, OlsResponse
 from steadfit_schemas.prediction import PredictRequest, PredictResponse
@@ -17,6 +18,7 @@ from steadfit_schemas.selection import SelectRequest, SelectResponse
 from steadfit_schemas.simulation import SimulateRequest, SimulateResponse
 from steadfit_schemas.small_area import SmallAreaRequest, SmallAreaResponse
 from steadfit_schemas.smoothing import SmoothRequest, SmoothResponse
+from steadfit_schemas.survey_estimate import SurveyEstimateRequest, SurveyEstimateResponse
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,16 @@ OPERATIONS = {operation.id: operation for operation in (
     Operation(
         "fit_glm", "/fit/glm", "regression", "Fit a generalised linear model",
         GlmRequest, GlmResponse, "regression.glm", "glm", examples.GLM,
+    ),
+    Operation(
+        "survey_estimate", "/survey-estimate", "surveys", "Estimate totals, means and ratios from a weighted sample",
+        SurveyEstimateRequest, SurveyEstimateResponse, "sampling.survey_estimate", "survey_estimate",
+        examples.SURVEY_ESTIMATE, ("estimates",),
+    ),
+    Operation(
+        "fay_herriot", "/fay-herriot", "surveys", "Improve the direct estimates of small areas",
+        FayHerriotRequest, FayHerriotResponse, "sampling.fay_herriot", "fay_herriot", examples.FAY_HERRIOT,
+        ("domains",),
     ),
     Operation(
         "robust_total", "/robust-total", "surveys", "Estimate a population total that resists outliers",

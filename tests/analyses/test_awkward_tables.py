@@ -50,11 +50,25 @@ REQUESTS = {
     | {"scale": one_of(None, "link", "original"), "unseen_levels": one_of(None, "null")},
     "/smooth": REGRESSION | {"formula": one_of("y ~ x"), "method": one_of("spline", "kernel")},
     "/fit/glm": GLM | TESTS | {"robust": one_of(False, False, True)},
+    "/survey-estimate": {"sample": TABLES, "variables": one_of(["y"], ["y", "x", "g"]), "weights": one_of("z")}
+    | {"strata": one_of(None, "g"), "cluster": one_of(None, None, "x"), "domains": one_of(["g"], ["g:x", "y"])}
+    | {"derived": one_of(None, ["y / y"], ["log(y)"]), "sampling": one_of(None, None, "poisson")}
+    | {"calibration": one_of(None, None, {"totals": {"x": 30}}, {"totals": {"1": 50, "x": 9}, "method": "raking"})},
+    "/fay-herriot": {
+        "data": TABLES,
+        "formula": FORMULAS,
+        "sampling_variance": one_of("z"),
+        "estimation": one_of("reml", "ml"),
+    },
     "/robust-total": SURVEY | {"method": one_of("minmax", "cantoni", "chambers")},
     "/small-area": SURVEY
     | {"method": one_of("minmax", "eblup", "chambers", "reblup_bc"), "replicates": one_of(3), "seed": one_of(1)},
     "/simulate": {"population": TABLES, "formula": FORMULAS, "family": FAMILIES, "sample_size": st.integers(1, 6)}
-    | {"replicates": one_of(3), "seed": one_of(1), "methods": one_of(["minmax", "cantoni"])},
+    | {
+        "replicates": one_of(3),
+        "seed": one_of(1),
+        "methods": one_of(["minmax", "cantoni", "greg", "expansion_minmax"]),
+    },
 }
 
 

@@ -242,10 +242,11 @@ def test_robust_intervals_cover(n, draw, family):
     [
         (60, lambda rng, eta: rng.negative_binomial(10 * np.exp(eta), 0.02), True, 1),
         (3000, lambda rng, eta: rng.negative_binomial(np.exp(eta) / 0.3, 1 / 1.3), False, 1),
+        (3000, lambda rng, eta: rng.negative_binomial(0.2 * np.exp(eta), 0.5), True, 1),
         (500, lambda rng, eta: rng.poisson(np.exp(eta - 3)), False, 0),
         (500, lambda rng, eta: rng.poisson(np.exp(eta + 1)) + 50 * (np.arange(500) < 5), True, 0),
     ],
-    ids=["hidden by clipping", "mild", "rare counts", "only outliers"],
+    ids=["hidden by clipping", "mild", "robust and rare", "rare counts", "only outliers"],
 )
 def test_how_often_overdispersion_is_reported(n, draw, robust, share):
     warned = [
@@ -284,3 +285,16 @@ def test_a_log_binomial_fit_finds_the_maximum(seed):
     reply = call("/fit/glm", data=data, formula="y ~ x + z", family="binomial", link="log")
     assert reply["summary"]["deviance"] == pytest.approx(best.fun, rel=1e-6)
     assert ("boundary_fit" in warning_codes(reply)) == ((x @ best.x).max() > -1e-6)
+
+
+def test_a_robust_quasi_fit_to_amounts_does_not_depend_on_their_unit():
+    y = np.array([1.3, 2.1, 2.9, 4.4, 30.2, 7.7, 6.1, 12.9])
+    slopes = [estimates(fit(y * unit, "quasipoisson", robust=True))[1] for unit in (1, 1e-3, 1234.5)]
+    assert slopes == pytest.approx([slopes[0]] * 3)
+
+
+@pytest.mark.parametrize("digits", [0, 2])
+def test_a_robust_quasi_fit_refuses_amounts_with_many_zeros(digits):
+    rng = np.random.default_rng(2)
+    data = {"y": rng.gamma(2 * rng.poisson(0.3, 2000), 500).round(digits)}
+    assert refused("/fit/glm", data=data, formula="y ~ 1", family="quasipoisson", robust=True).code == "too_skewed"

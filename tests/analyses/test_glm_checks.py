@@ -105,3 +105,10 @@ def test_each_route_reports_a_glm(path, fields, words, format):
     request = {"data": DATA, "formula": "count ~ x + g", "family": "negative_binomial"} | fields
     report = run(path, encode(request), format=format).payload.decode()
     assert [word for word in words if word not in report] == []
+
+
+def test_a_fit_on_the_edge_can_be_checked():
+    data = {"y": [0, 0, 3, 4, 5, 2], "g": list("aabbcc")}
+    assert "boundary_fit" in warning_codes(
+        call("/diagnostics", data=data, formula="y ~ 0 + g", family="poisson", link="identity")
+    )

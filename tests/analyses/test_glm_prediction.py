@@ -21,6 +21,7 @@ POPULATIONS = {
     "rare counts": ({"family": "poisson"}, lambda rng, eta: rng.poisson(np.exp(eta - 1))),
     "large counts": ({"family": "poisson"}, lambda rng, eta: rng.poisson(np.exp(eta + 7))),
     "quasi counts": ({"family": "quasipoisson"}, lambda rng, eta: rng.negative_binomial(np.exp(eta + 4) / 5, 1 / 6)),
+    "even counts": ({"family": "quasipoisson"}, lambda rng, eta: rng.binomial(20, 0.5, len(eta))),
     "quasi amounts": ({"family": "quasipoisson"}, lambda rng, eta: tweedie(rng, np.exp(eta + 1))),
     "wide counts": ({"family": "negative_binomial"}, lambda rng, eta: rng.poisson(rng.gamma(1, np.exp(eta + 3)))),
     "narrow counts": ({"family": "negative_binomial"}, lambda rng, eta: rng.poisson(rng.gamma(20, np.exp(eta + 3)))),
@@ -77,6 +78,29 @@ def test_smearing_warns_where_the_spread_varies(slope):
     model = call("/fit/ols", data=data, formula="log(y) ~ x", include=["model"])["model"]
     reply = call("/predict-interval", model=model, new_data={"x": [0]}, scale="original")
     assert warning_codes(reply) == ({"smearing_biased"} if slope else set())
+
+
+def test_smearing_follows_the_weights():
+    rng = np.random.default_rng(0)
+    data = {"w": (w := rng.choice([1, 20], 20_000)), "y": rng.lognormal(0, w**-0.5)}
+    request = {"data": data, "new_data": {"w": [1, 20]}, "formula": "log(y) ~ 1", "weights": "w", "scale": "original"}
+    assert call("/predict-interval", **request)["predictions"]["fitted"] == pytest.approx(
+        np.exp([1 / 2, 1 / 40]), rel=0.02
+    )
+
+
+def test_a_negative_binomials_weights_count_rows():
+    request = {"new_data": NEW, "formula": "count ~ x", "family": "negative_binomial"}
+    repeated = call("/predict-interval", data={name: values * 5 for name, values in DATA.items()}, **request)
+    weighted = call("/predict-interval", data=DATA | {"w": [5] * 150}, weights="w", **request)
+    assert weighted["predictions"]["prediction_high"] == pytest.approx(
+        repeated["predictions"]["prediction_high"], rel=0.1
+    )
+
+
+def test_a_stored_model_repeats_its_warnings():
+    model = call("/fit/glm", data=DATA, formula="count ~ x", family="poisson", include=["model"])["model"]
+    assert warning_codes(call("/predict-interval", model=model, new_data=NEW)) == {"overdispersion"}
 
 
 def test_smearing_is_exact_beside_a_gross_outlier():

@@ -64,7 +64,6 @@ def test_a_null_prediction_spares_other_rows_and_comes_with_its_reason(formula, 
         ({"x": [0], "g": ["a"], "w": [1]}, "non_finite_value", "row 0 of `new_data`"),
         ({"x": ["1"], "g": ["a"], "w": [1]}, "not_numeric", "'x' of `new_data`"),
         ({"x": [1], "g": ["a"], "w": [-1]}, "invalid_weights", "row 0 of `new_data`"),
-        ({"x": [1], "g": ["a"]}, "unknown_column", "'w' to `new_data`"),
         ({"x": [1], "w": [1]}, "unknown_column", "`new_data` has no column 'g'"),
     ],
 )

@@ -20,15 +20,23 @@ SAMPLE, WHOLE = "sample", "whole"  # which table a field gets
 WEIGHTED = {"data": WHOLE, "weights": "w"}
 SURVEY = {"sample": SAMPLE, "population": WHOLE, "formula": "y ~ x + site", "id": "key", "domain": "site"}
 STUDY = {"population": WHOLE, "formula": "y ~ x + site", "variance": "x", "replicates": 5, "seed": 1}
+CLUSTERED = {"covariance": "cluster", "cluster": "site"}
+DESIGN = {"sample": WHOLE, "variables": ["y", "site", "zone"], "weights": "many", "id": "key"}
 REQUESTS = [
     ("/columns", {"data": WHOLE}),
-    ("/fit/ols", WEIGHTED | {"formula": "gappy ~ x + site + zone + day", "covariance": "cluster", "cluster": "site"}),
+    ("/fit/ols", WEIGHTED | {"formula": "gappy ~ x + site + zone + day"} | CLUSTERED),
     ("/fit/ols", WEIGHTED | {"formula": "y ~ C(day) + zone", "compare": "zone"}),
-    ("/fit/glm", WEIGHTED | {"formula": "n ~ x + zone", "family": "poisson"}),
+    ("/fit/glm", WEIGHTED | {"formula": "n ~ x + zone", "family": "poisson"} | CLUSTERED),
     ("/diagnostics", WEIGHTED | {"formula": "gappy ~ x + day"}),
     ("/select", WEIGHTED | {"formula": "y ~ ."}),
     ("/smooth", WEIGHTED | {"formula": "y ~ x"}),
     ("/predict-interval", WEIGHTED | {"new_data": SAMPLE, "formula": "y ~ x + day + zone"}),
+    ("/predict-interval", WEIGHTED | {"new_data": SAMPLE, "formula": "n ~ site", "id": "day"} | CLUSTERED),
+    ("/survey-estimate", DESIGN | {"strata": "zone", "cluster": "site", "treat_by": "zone", "domains": ["day:site"]}),
+    (
+        "/fay-herriot",
+        {"data": SAMPLE, "predictors": WHOLE, "formula": "y ~ site", "domain": "key"} | {"sampling_variance": "x"},
+    ),
     ("/robust-total", SURVEY | {"variance": "x", "take_all": "sure"}),
     ("/robust-total", SURVEY | {"domain": "day", "cluster": "site"}),
     ("/robust-total", {"sample": SAMPLE, "population": WHOLE, "formula": "y ~ zone", "count": "many"}),

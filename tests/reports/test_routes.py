@@ -19,6 +19,8 @@ PLOTS = {
     "predict_interval": ["The fit, with both bands", "Predictions"],
     "smooth": ["The smoother"],
     "fit_glm": ["Observed against fitted", *RESIDUAL_PLOTS],
+    "survey_estimate": ["Estimates by domain"],
+    "fay_herriot": ["Area estimates"],
     "robust_total": ["Conditional biases", "Domain totals"],
     "small_area": ["Domain totals", "Domain means"],
     "simulate": ["Errors by method", "Mean squared error"],

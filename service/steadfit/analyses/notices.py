@@ -1,7 +1,7 @@
 """Warnings that several analyses share."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from steadfit.data.coding import Coding
 from steadfit.data.levels import Level
@@ -59,6 +59,7 @@ def _glm_notices(model: Fitted) -> Iterator[Notice]:
         yield Notice(code="no_overdispersion", message=message)
     if is_overdispersed(fit):
         better = "quasibinomial" if family.highest == 1 else "quasipoisson" + " or negative_binomial" * (fit.c is None)
+        better += ", without `robust`" * (family.highest == 1 and fit.c is not None)
         allowed_for = model.covariance.sandwich is not None and fit.c is None
         harmed = "prediction intervals" if allowed_for else "standard errors and intervals"
         yield Notice(
@@ -80,8 +81,15 @@ def row_notices(data: ModelFrame) -> Iterator[Notice]:
 
 
 def level_notices(coding: Coding, table: Table, domains: Sequence[Level] = ()) -> Iterator[Notice]:
+    """Warn of doubtful levels among a model's factors and its domains."""
+    return label_notices(
+        {quote(label): levels for label, levels in coding.levels.items()} | {"`domain`": domains}, table
+    )
+
+
+def label_notices(named: Mapping[str, Sequence[Level]], table: Table) -> Iterator[Notice]:
     """Warn of labels that may be one level spelt in two ways, or a missing value."""
-    for name, levels in [*((quote(label), levels) for label, levels in coding.levels.items()), ("`domain`", domains)]:
+    for name, levels in named.items():
         first: dict[str, Level] = {}
         pairs = [
             (first[key], level)

@@ -13,6 +13,7 @@ BETTER_NAMES = {
     "ReadOptionsQuotes": "QuoteStyle",
     "DiagnosticsFamily": "Family",
     "DiagnosticsLink": "Link",
+    "FayHerriotEstimation": "SmallAreaEstimation",
     "GlmCovariance": "OlsCovariance",
     "GlmInclude": "OlsInclude",
     "RobustTotalFamily": "SurveyFamily",

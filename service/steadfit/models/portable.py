@@ -18,6 +18,7 @@ from steadfit.data.levels import Level
 from steadfit.errors import Refusal
 from steadfit.models.fitted import Fitted
 from steadfit.stats.arrays import Floats
+from steadfit.stats.diagnostics.families import is_overdispersed
 from steadfit.stats.glm.families import family_named
 from steadfit.stats.glm.links import LINKS
 from steadfit.stats.glm.prediction import ResponseModel, dispersion_for_new
@@ -60,7 +61,12 @@ def _response_model(model: Fitted) -> ResponseModel:
     df = fit.df_residual if fit.n_parameters > fit.qr.rank else math.inf
     binary = family.distribution == "binomial" and bool(np.isin(fit.model.y, (0, 1)).all())
     return ResponseModel(
-        family, fit.model.link, dispersion_for_new(fit), df, binary and model.formula.response.role != "counts"
+        family,
+        fit.model.link,
+        dispersion_for_new(fit),
+        df,
+        binary and model.formula.response.role != "counts",
+        fit.model.has_counts,
     )
 
 
@@ -71,11 +77,15 @@ def _smearing(model: Fitted) -> Smearing | None:
     original = values_or_nan(inverse.original, model.data.table)
     # Not all can be undone: a square loses the sign.
     undone = np.allclose(inverse(model.fit.model.y, False), original, rtol=1e-6, atol=1e-9 * np.abs(original).max())
-    return smearing_of(model.fit.mu, model.least_squares.residuals, inverse) if undone and inverse.is_useful else None
+    return (
+        smearing_of(model.fit.mu, model.least_squares.residuals, model.fit.model.weights, inverse)
+        if undone and inverse.is_useful
+        else None
+    )
 
 
 def portable(model: Fitted) -> PortableModel:
-    """The portable form, in the latest format. It carries no warning, so a fit that failed has none."""
+    """The portable form, in the latest format. A fit that failed has none."""
     fit, sandwich = model.fit, model.covariance.sandwich
     finite = (
         np.isfinite(fit.qr.root).all()
@@ -85,10 +95,15 @@ def portable(model: Fitted) -> PortableModel:
     if not (finite and fit.convergence.converged):
         detail = "The fit did not settle, so there is no `model` to store. Leave out `include`, and read its warnings."
         raise Refusal("not_converged", detail)
-    return _pack(reduce_fit(model, original=True))
+    cautions = {
+        "overdispersion": is_overdispersed(fit),
+        "separation": fit.convergence.separated,
+        "boundary_fit": fit.model.can_overshoot and fit.model.at_bound(fit.mu).any(),
+    }
+    return _pack(reduce_fit(model, original=True), [code for code, applies in cautions.items() if applies])
 
 
-def _pack(stored: StoredModel) -> PortableModel:
+def _pack(stored: StoredModel, cautions: list[str]) -> PortableModel:
     coding, formula, reduced = stored.coding, stored.coding.formula, stored.reduced
     qr, covariance, smearing = reduced.qr, reduced.covariance, stored.smearing
     definitions = {v.label: write(v.definition) for v in (formula.response, *formula.variables, *formula.offsets)}
@@ -115,6 +130,7 @@ def _pack(stored: StoredModel) -> PortableModel:
         df=_finite(covariance.df, int),
         sandwich=None if covariance.sandwich is None else covariance.sandwich.tolist(),
         definitions={label: text for label, text in definitions.items() if text != label},
+        cautions=cautions,
         dates=sorted(coding.dates),
         family=None if stored.response is None else _pack_family(stored.response, stored.event),
         smearing=smearing
@@ -122,6 +138,7 @@ def _pack(stored: StoredModel) -> PortableModel:
             points=smearing.points.tolist(),
             shares=smearing.shares.tolist(),
             n_obs=smearing.n_obs,
+            weight=smearing.weight,
             excess=smearing.excess,
         ),
     )
@@ -135,6 +152,7 @@ def _pack_family(response: ResponseModel, event: Level | bool | None) -> ModelFa
         theta=_finite(response.family.theta or math.inf, float),
         df=_finite(response.df, int),
         binary=response.binary,
+        whole=response.whole,
         event=event,
     )
 
@@ -163,11 +181,13 @@ def unpack(model: PortableModel) -> StoredModel:
     if given := model.family:
         _require(given.theta is None or given.name == "negative_binomial", "family")
         family, dispersion = family_named(given.name, given.theta), _or(given.dispersion, math.nan)
-        response = ResponseModel(family, LINKS[given.link], dispersion, _or(given.df, math.inf), given.binary)
+        response = ResponseModel(
+            family, LINKS[given.link], dispersion, _or(given.df, math.inf), given.binary, given.whole
+        )
         event = given.event
     if nodes := model.smearing:
         _require(len(nodes.points) == len(nodes.shares) and not response, "smearing")
-        smearing = Smearing(np.array(nodes.points), np.array(nodes.shares), nodes.n_obs, nodes.excess)
+        smearing = Smearing(np.array(nodes.points), np.array(nodes.shares), nodes.n_obs, nodes.weight, nodes.excess)
     return StoredModel(coding, np.array(model.centre), reduced, model.weights, model.ranges, response, event, smearing)
 
 

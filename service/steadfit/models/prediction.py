@@ -41,7 +41,7 @@ def predict_rows(stored: StoredModel, rows: Table, weights: Floats, wanted: Want
         found = on_response_scale(response, found, weights, reach(min(response.df, stored.reduced.covariance.df))[1])
     elif stored.smearing and wanted.scale == "original":
         inverse = inverse_of(stored.coding.formula.response.expression)
-        found = on_original_scale(stored.smearing, inverse, found, reach(stored.reduced.covariance.df)[0])
+        found = on_original_scale(stored.smearing, inverse, found, weights, reach(stored.reduced.covariance.df)[0])
     elif wanted.scale == "original":
         found = replace(found, median=found.fitted)
     outside = [(rows.numbers(name) < low) | (rows.numbers(name) > high) for name, (low, high) in stored.ranges.items()]

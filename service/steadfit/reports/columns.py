@@ -34,6 +34,11 @@ def numbers(name: str, values: Values) -> ReportColumn:
     return ReportColumn(name, wording.aligned(values))
 
 
+def separate(name: str, values: Values) -> ReportColumn:
+    """For values so unlike that each is rounded by itself."""
+    return ReportColumn(name, list(map(wording.number, values)))
+
+
 def amounts(name: str, values: Values) -> ReportColumn:
     """For values in one unit, such as totals."""
     return ReportColumn(name, wording.aligned(values, extra_decimals=0))

@@ -33,6 +33,24 @@ def sum_by(groups: Integers, values: Floats, n_groups: int = 0) -> Floats:
     return np.bincount(groups, values, n_groups).astype(np.float64, copy=False)
 
 
+def number_pairs(first: Integers, n_first: int, second: Integers, n_second: int) -> tuple[Integers, Integers, Integers]:
+    """Each row's pair, numbered in sorted order among those that occur; and the two halves of each such pair."""
+    keys = np.multiply(first, n_second, dtype=np.int64)
+    keys += second
+    codes, present = number_keys(keys, n_first * n_second)
+    return codes, present // n_second, present % n_second
+
+
+def number_keys(keys: Integers, n_possible: int) -> tuple[Integers, Integers]:
+    """Each key's position among the sorted ones that occur, and those. The keys lie from 0 to below `n_possible`."""
+    if n_possible > 4 * len(keys):
+        present, codes = np.unique(keys, return_inverse=True)
+        return codes, present
+    occurs = np.zeros(n_possible, dtype=bool)  # few enough to tick off, which beats sorting
+    occurs[keys] = True
+    return keys if occurs.all() else (occurs.cumsum() - 1)[keys], np.flatnonzero(occurs)
+
+
 def matrix_root(symmetric: Floats) -> Floats:
     """A matrix L with L L' equal to a positive semidefinite one, which may be singular. NaN if it is not finite."""
     if not np.isfinite(symmetric).all():

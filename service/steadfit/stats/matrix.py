@@ -65,6 +65,11 @@ class Matrix:
         coded = None if self.coded is None else sparse.diags_array(factors) @ self.coded
         return replace(self, dense=self.dense * factors[:, np.newaxis], coded=coded)
 
+    def premultiplied(self, left: sparse.sparray) -> "Matrix":
+        """A X, for a sparse A, such as one that sums groups of rows."""
+        coded = None if self.coded is None else sparse.csr_array(left @ self.coded)
+        return replace(self, dense=left @ self.dense, coded=coded)
+
     def differences(self) -> "Matrix":
         """Each row less the one before it."""
         coded = None if self.coded is None else self.coded[1:] - self.coded[:-1]

@@ -40,7 +40,9 @@ def read_form(schema: type[Request], parts: list[Part], limits: Limits, given: d
         for name, group in grouped.items()
         if name not in tables
     }
-    labels = {str(fields[name]).casefold() for name in schema.role_fields(Role.LABEL) if name in fields}
+    named = (fields[name] for name in schema.role_fields(Role.LABEL) if name in fields)
+    texts = [str(text).casefold() for value in named for text in (value if isinstance(value, list) else [value])]
+    labels = {*texts, *(part.strip() for text in texts for part in text.split(":"))}  # as in `industry:region`
     try:
         options = READ.validate_python(fields.get("read") or {})
     except ValidationError:  # the request's own validation will name the fault, and needs no cells for that

@@ -32,10 +32,11 @@ def tables_of(response: Response) -> dict[str, pl.DataFrame]:
         kind = type(value) if isinstance(value, Reply) else kind  # a field may allow several
         if isinstance(value, CovarianceMatrix):
             tables[name] = _by_column({"": value.terms, **dict(zip(value.terms, value.values, strict=True))})
-        elif isinstance(value, dict):  # by coefficient, for the rows of the table before it
-            tables[name] = _by_column({"": [*tables.values()][-1]["row"].to_numpy(), **value})
+        elif isinstance(value, dict):  # if the table before it numbers its rows, this one has the same rows
+            before = [*tables.values()][-1]
+            tables[name] = _by_column(({"": before["row"].to_numpy()} if "row" in before.columns else {}) | value)
         elif isinstance(value, Reply) and _holds_columns(kind):
-            tables[name] = _by_column({name: column for name, column in vars(value).items() if column is not None})
+            tables[name] = _by_column(vars(value))
         elif get_origin(kind) is list and _is_record(item := get_args(kind)[0]):
             tables[name] = pl.DataFrame(_columns("", item, value))
         else:
@@ -49,20 +50,34 @@ def _columns(name: str, kind: Any, values: Sequence[Any]) -> Iterator[pl.Series]
             parts = [None if value is None else getattr(value, inner) for value in values]
             if field.is_required() or any(part is not None for part in parts):
                 yield from _columns(f"{name}_{inner}" if name else inner, _without_none(field.annotation), parts)
-    elif any(isinstance(value, list | BaseModel) for value in values):  # no cell holds a list, so it holds its JSON
+    elif get_origin(kind) is dict and name == "domain":
+        for key in dict.fromkeys(key for value in values for key in value):
+            yield _series(f"{name}_{key}", [value.get(key) for value in values])
+    elif any(
+        isinstance(value, list | dict | BaseModel) for value in values
+    ):  # no cell holds a list, so it holds its JSON
         yield pl.Series(name, [encode_json(value).decode() for value in values])
     else:
         yield _series(name, values, TYPES.get(kind) if isinstance(kind, type) else None)
 
 
 def _by_column(columns: dict[str, Any]) -> pl.DataFrame:
-    return pl.DataFrame([_series(name, values) for name, values in columns.items()])
+    """A field that has a column for each variable gives them all, as in `adjusted_value_sales`."""
+    series = []
+    for name, values in columns.items():
+        if isinstance(values, dict):
+            series += [_series(f"{name}_{key}", column) for key, column in values.items()]
+        elif values is not None:
+            series.append(_series(name, values))
+    return pl.DataFrame(series)
 
 
 def _series(name: str, values: Any, dtype: Any = None) -> pl.Series:
     """With null for NaN and infinity, as in JSON."""
     if isinstance(values, list) and dtype is None and all(value is None for value in values):
         dtype = pl.String
+    elif isinstance(values, list) and dtype is None and len({type(value) for value in values} & {str, bool, int}) > 1:
+        values = [value if value is None or isinstance(value, str) else encode_json(value).decode() for value in values]
     series = pl.Series(name, values if isinstance(values, np.ndarray) else list(values), dtype, strict=False)
     return series.set(~series.is_finite().fill_null(True), None) if series.dtype.is_float() else series
 
@@ -72,7 +87,7 @@ def _is_record(kind: Any) -> bool:
 
 
 def _holds_columns(kind: type[Reply]) -> bool:
-    return all(any(isinstance(mark, Bulk) for mark in field.metadata) for field in kind.model_fields.values())
+    return any(isinstance(mark, Bulk) for field in kind.model_fields.values() for mark in field.metadata)
 
 
 def _without_none(kind: Any) -> Any:

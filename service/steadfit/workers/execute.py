@@ -11,6 +11,7 @@ import orjson
 from steadfit.analyses.result import Plan, Result
 from steadfit.errors import Refusal
 from steadfit.limits import Limits
+from steadfit.memory import return_free_memory
 from steadfit.operations import OPERATIONS
 from steadfit.reports.render import render
 from steadfit.run import begin
@@ -57,15 +58,17 @@ def _run_step(task: Task, payload: memoryview) -> Outcome:
 def _start(task: Task, body: memoryview) -> Outcome:
     schema = OPERATIONS[task.operation].request
     request = validate(schema, read_fields(schema, body, task.limits, task.content_type, task.content_encoding))
+    n_bytes = len(body)
     body.release()  # the text is often larger than its table, and the job needs the room
     begun = begin(request, task.limits)
+    request = request.model_copy(update=dict.fromkeys(schema.table_fields()))  # nothing that follows needs them
     if isinstance(begun, Plan):
-        options = request.model_copy(update=dict.fromkeys(schema.table_fields()))
         work = pickle.dumps(begun.run_chunk, pickle.HIGHEST_PROTOCOL)
-        finish = pickle.dumps((begun.n_chunks, begun.combine, options))
+        finish = pickle.dumps((begun.n_chunks, begun.combine, request))
         return Outcome(work + finish, n_chunks=begun.n_chunks, work_bytes=len(work))
     if task.format not in ("text", "html"):
         begun = Result(begun.response, None)  # encoding a large reply needs the room that the fit holds
+    return_free_memory(n_bytes // 8)  # about one column's share
     return _reply(task, request, begun)
 
 

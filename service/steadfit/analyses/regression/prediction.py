@@ -26,6 +26,11 @@ from steadfit_schemas.common import Notice
 from steadfit_schemas.prediction import Predictions, PredictRequest, PredictResponse
 
 MOST_EXCESS = 0.05
+CAUTIONS = {
+    "overdispersion": "its intervals are too narrow. Fit a quasi or negative binomial `family`",
+    "separation": "some predictions look more certain than they are. Merge the levels that decide the response",
+    "boundary_fit": "its intervals do not hold. Use the family's default link",
+}
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,11 @@ def analyse(request: PredictRequest, limits: Limits) -> Result[PredictResponse, 
 def _stored_model(request: PredictRequest, limits: Limits) -> tuple[StoredModel, Fitted | None, list[Notice]]:
     if request.model is not None:
         saturated = Notice(code="saturated_model", message="The model has no residual variance, so intervals are null.")
-        return unpack(request.model), None, [saturated] if request.model.df == 0 else []
+        cautions = [
+            Notice(code=code, message=f"This model was fitted with the warning {code}: {CAUTIONS[code]}.")
+            for code in request.model.cautions
+        ]
+        return unpack(request.model), None, cautions + [saturated] * (request.model.df == 0)
     formula = read_formula(str(request.formula), request.data, request.reserved)
     model = fit_model(observe(request.data, formula, request.weights, limits, [request.cluster]), kind_of(request))
     model = with_sandwich(model, request.covariance, request.cluster)
@@ -112,6 +121,8 @@ def _ids(new_data: Table, name: str) -> list[Level]:
 def _new_weights(new_data: Table, stored: StoredModel) -> Floats:
     """Each new observation's weight or trials; NaN where that is unknown or zero."""
     formula = stored.coding.formula
+    if stored.response and stored.response.family.theta is not None:  # its weights count rows, as in `glm.nb`
+        return np.ones(new_data.n_rows)
     names = [*column_names(formula.response.expression)] * (formula.response.role == "counts")
     names += [] if stored.weights is None else [stored.weights]
     if not all(map(new_data.find, names)):

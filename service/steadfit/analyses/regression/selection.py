@@ -143,7 +143,7 @@ def _require_residuals(full: Fit, scales: str) -> None:
         raise Refusal(
             "perfect_fit",
             f"The model leaves no residual, so it gives no variance to scale {scales}. "
-            "Check that the response varies, and that no term is computed from it.",
+            "Check that no term is computed from the response, or use another `criterion`.",
         )
 
 

@@ -124,7 +124,8 @@ def _sampling_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
                 code="informative_sampling",
                 message=f"Units of large {quote(name)} are overrepresented in the sample, about {ratio:.1f} to 1, so "
                 "any misfit of the model biases the total. Put the design's strata in the formula, as in "
-                "`y ~ 0 + x:stratum`, and mark units sampled with certainty as `take_all`.",
+                "`y ~ 0 + x:stratum`, and mark units sampled with certainty as `take_all`. Or weight the sample by "
+                "its design, in /survey-estimate.",
             )
             return
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -21,8 +22,8 @@ from steadfit.stats.glm.model import Model
 from steadfit.stats.least_squares import decompose
 from steadfit.stats.replication import replicate
 from steadfit.stats.survey import simulation
-from steadfit.stats.survey.methods import method_of
-from steadfit.stats.survey.simulation import Draws, Study
+from steadfit.stats.survey.methods import MethodName, method_of
+from steadfit.stats.survey.simulation import DESIGN_METHODS, Draws, Study
 from steadfit_schemas.common import Notice
 from steadfit_schemas.simulation import Failure, MethodResult, SimulateRequest, SimulateResponse
 
@@ -50,7 +51,9 @@ def analyse(request: SimulateRequest, limits: Limits) -> Plan[Draws]:
         cells=strata_of(population, population.table)[1][modelled],
         take_all=population.response.values[~modelled],
         methods=[
-            method_of(name, request.threshold, request.c) for name in dict.fromkeys(request.methods) if name != "blup"
+            DESIGN_METHODS.get(name) or method_of(cast("MethodName", name), request.threshold, request.c)
+            for name in dict.fromkeys(request.methods)
+            if name != "blup"
         ],
         level=request.level,
     )

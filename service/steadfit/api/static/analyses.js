@@ -29,7 +29,7 @@ export function analysesOf(openapi) {
 
 function inputFor(schema, resolve) {
   if (schema.format === "binary") return { kind: "table" };
-  if (schema.type === "object") return { kind: schema.properties ? "file" : "text" };
+  if (schema.type === "object") return { kind: schema.properties?.format_version ? "file" : "text" };
   if (schema.type === "boolean") return { kind: "choice", choices: ["true", "false"] };
   if (schema.enum) return { kind: "choice", choices: schema.enum };
   if (schema.type !== "array") return { kind: schema["x-column"] ? "column" : "text" };

@@ -98,6 +98,8 @@ def compute(node: Node, table: Table) -> Floats:
             return _call(node, table)
         case Chain() if test := level_test(node):
             return _compare_levels(table, *test)
+        case Chain(first, (("%in%", listed),)):
+            return _truth(lambda values: np.isin(values, np.array(constants(listed))), compute(first, table))
         case Chain(first, rest):
             values = compute(first, table)
             for operator, operand in rest:
@@ -110,7 +112,9 @@ def check_expression(node: Node) -> None:
     """Refuse anything but arithmetic, comparisons and the known functions."""
     match node:
         case Chain() if level_test(node):
-            return
+            return None
+        case Chain(first, (("%in%", listed),)) if all(isinstance(item, float) for item in constants(listed)):
+            return check_expression(first)
         case Chain(_, ((operator, _), _, *_)) if operator in COMPARISONS:
             refuse(node, "chains comparisons. Join two with &, as in I(x > 1 & x < 5)")
         case Chain(_, rest) if all(operator in OPERATORS for operator, _ in rest):
@@ -123,6 +127,7 @@ def check_expression(node: Node) -> None:
             refuse(node, "is not arithmetic. Use + - * / ^, comparisons and numbers, with backticks around odd names")
     for operand in operands(node):
         check_expression(operand)
+    return None
 
 
 def _check_call(call: Call) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from steadfit.data.formula.arguments import Arguments, arguments_of
 from steadfit.data.formula.expressions import check_expression, compute
-from steadfit.data.formula.syntax import Call, Chain, Name, Node, write
+from steadfit.data.formula.syntax import Call, Chain, Name, Node, String, write
 from steadfit.data.table import Column, Numbers, Table, Text
 from steadfit.stats.arrays import Booleans, Floats, Integers
 from steadfit.stats.splines import Spline
@@ -120,7 +120,8 @@ def _factor(variable: Variable, arguments: Arguments) -> Variable:
         if not isinstance(contrast, Call) or contrast.function != "Treatment":
             arguments.refuse()
         reference += arguments_of(contrast).labels("reference")
-    if len(reference) > 1 or (arguments.call.function == "relevel" and not reference):
+    # To `relevel` in R, a number is a level's position.
+    if len(reference) > 1 or (arguments.call.function == "relevel" and not isinstance(arguments.node("ref"), String)):
         arguments.refuse()
     inner = variable_of(arguments.node("x"), variable.label)
     if inner.role not in ("plain", "factor"):

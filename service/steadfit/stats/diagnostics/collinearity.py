@@ -39,7 +39,7 @@ def condition_numbers(fit: LeastSquares) -> tuple[float, float]:
 
 
 def _norm(matrix: Floats) -> float:
-    return float(np.linalg.norm(matrix, 2))
+    return float(np.linalg.norm(matrix, 2)) if np.isfinite(matrix).all() else np.nan
 
 
 def _log_volume(columns: Floats) -> float:

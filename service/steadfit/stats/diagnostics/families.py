@@ -5,14 +5,13 @@ import math
 import numpy as np
 from scipy import special
 
-from steadfit.stats.arrays import divide, sum_by
+from steadfit.stats.arrays import Booleans, divide, sum_by
 from steadfit.stats.diagnostics.results import Test, chi_square
 from steadfit.stats.glm.fit import OVERDISPERSED, Fit
-from steadfit.stats.glm.robust import clipping_excess
 
 CALIBRATION_GROUPS = 10
 SIGNIFICANT = 0.01
-WIDE_CLIP = 3.0  # in standard deviations: a few outliers then add little, and a wider spread nearly all of its excess
+GROSS, MOST_GROSS = 4.0, 0.15  # a deviance residual, and the share of rows that may pass it as outliers
 
 
 def can_be_overdispersed(fit: Fit) -> bool:
@@ -21,24 +20,29 @@ def can_be_overdispersed(fit: Fit) -> bool:
     return model.family.name == "poisson" or (model.family.name == "binomial" and bool((model.y % 1).any()))
 
 
-def overdispersion(fit: Fit) -> Test:
+def overdispersion(fit: Fit, rows: Booleans | bool = True) -> Test:
     """One-sided and normal. Pearson's statistic with Farrington's term, which frees its variance of small means."""
-    model, varying = fit.model, ~fit.model.at_bound(fit.mu)
+    model, rows = fit.model, rows & ~fit.model.at_bound(fit.mu)
     excess = fit.pearson_residuals**2 - model.family.variance_growth(fit.mu) * (model.y - fit.mu)
     variances = 2 * (1 - 1 / np.maximum(model.weights, 1)) if model.family.highest == 1 else np.full(len(excess), 2.0)
     share = fit.df_residual / len(excess)
-    z = divide(float(np.sum(excess[varying] - share)), math.sqrt(share * variances[varying].sum()))
+    z = divide(float(np.sum(excess[rows] - share)), math.sqrt(share * variances[rows].sum()))
     return Test(z, float(special.ndtr(-z)))
 
 
 def is_overdispersed(fit: Fit) -> bool:
-    """Whether the excess is both sure and large enough to matter. A robust fit judges by its clipped residuals."""
+    """Whether the excess is both sure and large enough to matter. A robust fit may set a few gross outliers aside."""
     if not can_be_overdispersed(fit) or not fit.pearson_dispersion > OVERDISPERSED:
         return False
     if fit.c is None:
         return overdispersion(fit).p_value < SIGNIFICANT
-    ratio, z = clipping_excess(fit, WIDE_CLIP)
-    return ratio > OVERDISPERSED and special.ndtr(-z) < SIGNIFICANT
+    usual = np.abs(fit.deviance_residuals) < GROSS
+    if np.sum(~usual) > max(MOST_GROSS * len(usual), 1):
+        return True
+    return (
+        float(np.mean(fit.pearson_residuals[usual] ** 2)) > OVERDISPERSED
+        and overdispersion(fit, usual).p_value < SIGNIFICANT
+    )
 
 
 def excess_zeros(fit: Fit) -> Test:
@@ -47,7 +51,7 @@ def excess_zeros(fit: Fit) -> Test:
     chances = np.exp(-fit.mu * model.weights)
     slopes = model.x.transpose_dot(chances * model.weights * model.link.slope(fit.eta, fit.mu)) @ fit.qr.root
     variance = float(chances @ (1 - chances) - slopes @ slopes)
-    if not variance > 0 or (np.abs(np.sin(np.pi * model.y * model.weights)) > 1e-3).any():
+    if not variance > 0 or not model.has_counts:
         return Test(not_applicable="It needs whole counts, some of which could be zero.")
     z = (np.count_nonzero(model.y == 0) - float(chances.sum())) / math.sqrt(variance)
     return Test(z, float(special.ndtr(-z)))

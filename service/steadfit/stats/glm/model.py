@@ -1,6 +1,7 @@
 """A generalised linear model with its data, and the record of an iteration."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +42,12 @@ class Model:
     def with_columns(self, columns: Integers) -> "Model":
         """The same response, on only these columns."""
         return replace(self, x=self.x.select(columns))
+
+    @cached_property
+    def has_counts(self) -> bool:
+        """Whether each response is a whole number over its weight."""
+        counts = self.y * self.weights
+        return bool(np.abs(counts - counts.round()).max() < 1e-3 < counts.max())
 
     @property
     def can_overshoot(self) -> bool:

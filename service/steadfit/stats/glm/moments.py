@@ -29,7 +29,8 @@ class Moments:
 def huber_moments(family: Family, mu: Floats, precision: Floats, c: float, dispersion: float = 1.0) -> Moments:
     """`precision` is the weight over the dispersion: trials, exposure, or the gamma's shape.
 
-    A quasi-Poisson response is taken to be negative binomial, or below a dispersion of 1 a scaled Poisson.
+    Quasi-Poisson counts are taken to be negative binomial, or below a dispersion of 1 a scaled Poisson. For amounts,
+    whose unit must not matter, pass an infinite `dispersion`: that limit is a gamma.
     """
     moments = _PARTIAL_MOMENTS[family.distribution]
     if family.is_quasi and dispersion > 1 + 1e-6:
@@ -70,6 +71,8 @@ def _poisson(mu: Floats, exposure: Floats, t: float) -> Partial:
 
 
 def _overdispersed(dispersion: float, mu: Floats, precision: Floats, t: float) -> Partial:
+    if dispersion == math.inf:
+        return _gamma(mu, mu * precision, t)
     mean, excess = mu * precision * dispersion, dispersion - 1
     size, variance = mean / excess, mean * dispersion
     cut = np.floor(mean + t * np.sqrt(variance))

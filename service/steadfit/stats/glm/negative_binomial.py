@@ -22,7 +22,9 @@ def fit_likelihood(model: Model, start: Floats | None = None) -> Fit:
     fit = fit_glm(model, start)
     if model.family.theta is None:
         return fit
-    for _ in range(MAX_ROUNDS):
+    for round in range(MAX_ROUNDS):
+        if round > 2 and not fit.convergence.converged:
+            break
         last, theta = fit.model.family.theta or math.inf, _best_theta(fit.model, fit.mu)
         if theta == last or abs(math.log(theta) - math.log(last)) < SETTLED * max(1.0, theta / 100):
             return fit

@@ -20,6 +20,7 @@ Bounds = tuple[Floats, Floats]
 # A linear predictor this uncertain rests on a separated fit, whose mean of zero says nothing of a new response.
 UNKNOWN_STD_ERROR = 30.0
 MOST_EXACT_COUNT = 1e9
+LEAST_SQUARED_CV = 1e-9  # F's quantiles are slow to find below this, where a gamma is as good as normal
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class ResponseModel:
     dispersion: float
     df: float  # behind the dispersion or theta; infinite if neither was estimated
     binary: bool  # whether it is only ever 0 or 1
+    whole: bool  # whether it is a whole number over its weight
 
 
 def dispersion_for_new(fit: Fit) -> float:
@@ -80,12 +82,17 @@ def _new_response(model: ResponseModel, mu: Floats, std_error: Floats, weights: 
         case "gaussian":
             return mu - multiplier * np.sqrt(variance), mu + multiplier * np.sqrt(variance)
         case "gamma":  # the response over its estimated mean is a ratio of two gammas
-            dfs = 2 * mu**2 / np.maximum([own, std_error**2], 1e-20 * mu**2)
-            return mu * special.fdtri(dfs[0], dfs[1], tail), mu / special.fdtri(dfs[1], dfs[0], tail)
+            dfs = 2 * mu**2 / np.maximum([own, std_error**2], LEAST_SQUARED_CV * mu**2)
+            low, high = mu * special.fdtri(dfs[0], dfs[1], tail), mu / special.fdtri(dfs[1], dfs[0], tail)
+            margin, normal = multiplier * np.sqrt(variance), variance < 1e3 * LEAST_SQUARED_CV * mu**2
+            return np.where(normal, mu - margin, low), np.where(normal, mu + margin, high)
         case "binomial":
-            return _proportion(mu, variance, weights, tail, whole=not family.is_quasi or bool((weights > 1).any()))
+            return _proportion(mu, variance, weights, tail, whole=model.whole or not family.is_quasi)
         case "poisson" if family.is_quasi:
-            return _amount(mu, variance, tail)
+            low, high = _amount(mu, variance, tail)
+            return (
+                ((low * weights).round() / weights, (high * weights).round() / weights) if model.whole else (low, high)
+            )
     low, high = _count(
         mu * weights, (variance + std_error**2 / (weights * (family.theta or math.inf))) * weights**2, tail
     )

@@ -20,6 +20,7 @@ HUBER_C = 1.345  # 95% efficiency at the normal
 NORMAL_MAD = 0.6745
 MAX_ITERATIONS = 1000
 COLLAPSED_SHARE = 1e-7
+ZEROS_GAP = 0.05  # as a share of the rows, beyond what chance explains
 MOST_LOG_DISPERSION = 200
 # Where the median residual is this many standard deviations, most are clipped and scoring crawls.
 FAR_OUT = 4.0
@@ -34,7 +35,22 @@ def fit_robust(start: Fit, c: float = HUBER_C) -> Fit:
         return replace(start, dispersion=0.0 if family.free_dispersion else 1.0, c=c)
     if family is GAUSSIAN:
         return _by_scoring(start, c, None)
-    return _huber_proposal_2(start, c) if family.free_dispersion else _by_scoring(start, c, 1.0)
+    fit = _huber_proposal_2(start, c) if family.free_dispersion else _by_scoring(start, c, 1.0)
+    if family.is_quasi:
+        _require_expected_zeros(fit)
+    return fit
+
+
+def _require_expected_zeros(fit: Fit) -> None:
+    """E psi is taken under one distribution. Where zeros are far commoner or rarer than in that, the fit is biased."""
+    model, dispersion = fit.model, max(fit.dispersion, 1 + 1e-6)
+    expected = np.mean(dispersion ** (-fit.mu * model.weights / (dispersion - 1))) if model.has_counts else 0.0
+    if abs((observed := np.mean(model.y == 0)) - expected) > ZEROS_GAP + 1 / math.sqrt(len(model.y)):
+        raise Refusal(
+            "too_skewed",
+            f"{observed:.0%} of the responses are zero, where a robust quasipoisson fit expects {expected:.0%}, so it "
+            "would be biased. Fit without `robust`, or fit the positive amounts robustly in the `family` gamma.",
+        )
 
 
 def _by_scoring(start: Fit, c: float, held: float | None) -> Fit:
@@ -83,18 +99,18 @@ def sandwich_root(fit: Fit, c: float) -> Floats:
     return matrix_root(root.T @ middle @ root)
 
 
-def clipping_excess(fit: Fit, c: float) -> tuple[float, float]:
-    """The mean of psi^2 over what the family expects, and how many standard errors it lies above that."""
+def _clipping_ratio(fit: Fit, c: float) -> float:
+    """The mean of psi^2, over what the family expects."""
     residuals, _, moments = _standardise(fit.model, fit.eta, fit.mu, fit.dispersion, c)
-    observed = np.minimum(residuals**2, c**2)
-    gaps = observed - moments.psi_squared
-    return divide(observed.mean(), moments.psi_squared.mean()), divide(gaps.sum(), gaps.std() * math.sqrt(len(gaps)))
+    return divide(np.minimum(residuals**2, c**2).mean(), moments.psi_squared.mean())
 
 
 def _standardise(model: Model, eta: Floats, mu: Floats, dispersion: float, c: float) -> tuple[Floats, Floats, Moments]:
     """The Pearson residuals, F' over the standard deviation, and the moments of psi."""
     spread = np.sqrt(dispersion * model.variances(mu))
-    moments = huber_moments(model.family, mu, model.weights / dispersion, c, dispersion)
+    moments = huber_moments(
+        model.family, mu, model.weights / dispersion, c, dispersion if model.has_counts else math.inf
+    )
     return (model.y - mu) / spread, model.link.slope(eta, mu) / spread, moments
 
 
@@ -141,7 +157,7 @@ def _huber_proposal_2(start: Fit, c: float) -> Fit:
     def excess(log_dispersion: float) -> float:
         if fits[0] is start or fits[0].convergence.converged:
             fits[0] = _by_scoring(fits[0], c, math.exp(log_dispersion))
-        return clipping_excess(fits[0], c)[0] - 1 if fits[0].convergence.converged else math.nan
+        return _clipping_ratio(fits[0], c) - 1 if fits[0].convergence.converged else math.nan
 
     low = high = math.log(_median_dispersion(start.model, start.mu, floor))
     while excess(high) > 0 and high < MOST_LOG_DISPERSION:

@@ -5,7 +5,7 @@ from typing import Generic
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats, Values
+from steadfit.stats.arrays import Floats, Integers, Values
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,10 @@ class Estimate(Generic[Values]):
     cv: Values
     conf_low: Values
     conf_high: Values
+
+    def take(self: "Estimate[Floats]", domains: Integers) -> "Estimate[Floats]":
+        """Those of some domains."""
+        return Estimate(*(values[domains] for values in vars(self).values()))
 
     def over(self, size: Values) -> "Estimate[Values]":
         """The mean that a total gives."""

@@ -29,7 +29,8 @@ def require_uninformative(survey: Survey, sample: Sensitivity, frame: PredictedF
                 f"Sampling rates differ steeply {what}, and so do the residuals: the sample shows that this model "
                 f"puts the total about {abs(bias):.3g} too {'high' if bias > 0 else 'low'}. Put the design's strata "
                 "in the formula, as in `y ~ 0 + x:stratum`, and mark units sampled with certainty as `take_all`. "
-                "If the design has no strata, make them from classes of the sampling probability.",
+                "If the design has no strata, make them from classes of the sampling probability. Or weight the sample "
+                "by its design, in /survey-estimate.",
             )
 
     def by_class(classes: Integers) -> Floats:

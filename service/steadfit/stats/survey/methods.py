@@ -46,8 +46,7 @@ def method_of(name: MethodName, threshold: float | None, c: float | None) -> Met
 def treat(method: Method, plain: Blup, residuals: Floats, robust: Fit | None, robust_predicted: float) -> Treatment:
     """`residuals` are the plain fit's, and `robust_predicted` is the robust fit's sum over the same unsampled units."""
     if robust is None:
-        threshold = method.threshold if method.name == "huber" else minmax_threshold(plain.biases)
-        cuts = plain.biases - plain.biases.clip(-threshold, threshold)
+        threshold, cuts = clip_biases(plain.biases, method.threshold if method.name == "huber" else None)
         removed = cuts / np.where(cuts != 0, plain.extra_weights, 1.0)
         shares = 1 - cuts / np.where(cuts != 0, plain.biases, 1.0)
         return Treatment(-float(cuts.sum()), threshold, cuts != 0, cuts, residuals - removed, -removed, shares)
@@ -80,6 +79,12 @@ def require_few_outliers(method: Method, model: Model, plain: Blup, treatment: T
             f"does, and a few outliers do not explain the gap. The response ({np.mean(y == 0):.0%} of which is zero) "
             "is not spread as its family says, so ordinary values would pass for outliers. Use the method `minmax`.",
         )
+
+
+def clip_biases(biases: Floats, threshold: float | None) -> tuple[float, Floats]:
+    """The threshold, by default the min-max method's, and how much of each bias lies beyond it."""
+    threshold = minmax_threshold(biases) if threshold is None else threshold
+    return threshold, biases - biases.clip(-threshold, threshold)
 
 
 def minmax_threshold(biases: Floats) -> float:

@@ -3,13 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, Integers, divide, sum_by
 from steadfit.stats.glm.model import Model
+from steadfit.stats.sampling.calibration import Targets, calibrate
+from steadfit.stats.sampling.design import Design
+from steadfit.stats.sampling.estimates import domains_of, total, treated_values
+from steadfit.stats.sampling.outliers import treat
+from steadfit.stats.sampling.variance import Weighting, layouts_of
 from steadfit.stats.survey import totals
 from steadfit.stats.survey.estimate import Estimate, support_of
 from steadfit.stats.survey.methods import Method
@@ -22,6 +27,20 @@ Result = Estimate[float] | str
 
 
 @dataclass(frozen=True)
+class DesignMethod:
+    name: str
+    calibrated: bool
+    robust: bool
+
+
+DESIGN_METHODS = {
+    name + suffix: DesignMethod(name + suffix, name == "greg", bool(suffix))
+    for name in ("expansion", "greg")
+    for suffix in ("", "_minmax")
+}
+
+
+@dataclass(frozen=True)
 class Study:
     population: Model  # every unit that is not take-all
     rank: int  # of its matrix; a sample of lower rank cannot predict it
@@ -29,8 +48,14 @@ class Study:
     strata: Sequence[tuple[Integers, int]]  # the rows of each, and how many to draw
     cells: Integers  # (N,): each unit's cell of the formula's factors
     take_all: Floats  # the responses of the other units
-    methods: Sequence[Method]
+    methods: Sequence[Method | DesignMethod]
     level: float
+
+    @cached_property
+    def column_totals(self) -> tuple[Floats, Floats]:
+        """The sums of the model's columns over the population, and a bound on the sums of their sizes."""
+        x = self.population.x
+        return x.transpose_dot(np.ones(x.n_rows)), np.sqrt(x.n_rows * x.gram().diagonal())
 
     @cached_property
     def true_total(self) -> float:
@@ -79,7 +104,38 @@ def draw(study: Study, rng: np.random.Generator, replicates: int) -> Draws:
 
 
 def estimates(study: Study, rows: Integers) -> list[Result]:
-    """The BLUP and each method's total for one sample, by the code that serves /robust-total."""
+    """The BLUP and each method's total for one sample, by the code that serves the routes."""
+    modelled = iter(_model_based(study, rows, [method for method in study.methods if isinstance(method, Method)]))
+    weighted = cache(partial(_design_based, study, rows))
+    return [next(modelled)] + [
+        next(modelled) if isinstance(method, Method) else weighted(method.calibrated)[method.robust]
+        for method in study.methods
+    ]
+
+
+def _design_based(study: Study, rows: Integers, calibrated: bool) -> list[Result]:
+    """The plain total and the robust one. Take-all units are added as they are."""
+    sizes, members = np.array([(size, len(units)) for units, size in study.strata]).T
+    if sizes.min() == 1:
+        return ["lonely_cluster"] * 2
+    strata, model = np.repeat(np.arange(len(sizes)), sizes), study.population.take(rows)
+    design, calibration = Design((members / sizes)[strata], None, strata, sizes / members), None
+    if calibrated:
+        calibration = calibrate(design.weights, Targets(model.x, *study.column_totals, variance=1 / model.weights))
+        if calibration.missed.any():
+            return ["totals_unreachable"] * 2
+    weighting, whole = Weighting(design, calibration), float(study.take_all.sum())
+    domains = domains_of(next(layouts_of(weighting, np.zeros(len(rows), np.int8), 1)), study.level)
+    found = total(domains, treated_values(model.y, treat(weighting, model.y, [slice(None)], None).adjusted))
+    return [
+        Estimate(
+            each.estimate[0] + whole, each.std_error[0], np.nan, each.conf_low[0] + whole, each.conf_high[0] + whole
+        )
+        for each in (found.plain, found.robust)
+    ]
+
+
+def _model_based(study: Study, rows: Integers, methods: Sequence[Method]) -> list[Result]:
     survey = _survey(study, rows)
     try:
         fit = totals.fit_plain(survey.model, study.start)
@@ -87,10 +143,10 @@ def estimates(study: Study, rows: Integers) -> list[Result]:
             raise Refusal("not_estimable", "The sample misses a level.")
         plain = totals.checked_predictor(survey, fit)
     except Refusal as refusal:
-        return [refusal.code] * (1 + len(study.methods))
+        return [refusal.code] * (1 + len(methods))
     minmax = totals.overall_total(totals.with_method(plain, Method("minmax")), study.level).estimates
 
-    def total(method: Method) -> Result:
+    def total_by(method: Method) -> Result:
         if method.name == "minmax":
             return minmax.total
         try:
@@ -98,7 +154,7 @@ def estimates(study: Study, rows: Integers) -> list[Result]:
         except Refusal as refusal:
             return refusal.code
 
-    return [minmax.blup, *map(total, study.methods)]
+    return [minmax.blup, *map(total_by, methods)]
 
 
 def merge(chunks: Sequence[Draws]) -> Draws:
@@ -115,15 +171,17 @@ def performance(draws: Draws, index: int, true_total: float) -> Performance:
     done = ~np.isnan(draws.errors[:, index])
     errors, blup_squares = draws.errors[done, index], draws.errors[done, 0] ** 2
     relative = errors * divide(100, abs(true_total))
-    mse, blup_mse = _mean_and_error(errors**2)[0], _mean_and_error(blup_squares)[0]
-    ratio = divide(mse, blup_mse)
+    paired = ~np.isnan(blup_squares)  # a design-based method may succeed where the BLUP fails
+    squares, blup_squares = errors[paired] ** 2, blup_squares[paired]
+    blup_mse = _mean_and_error(blup_squares)[0]
+    ratio = divide(_mean_and_error(squares)[0], blup_mse)
     # The delta method for a ratio of means. Both come from the same samples, which cancels most of the noise.
-    ratio_error = divide(_mean_and_error(errors**2 - ratio * blup_squares)[1], blup_mse)
+    ratio_error = divide(_mean_and_error(squares - ratio * blup_squares)[1], blup_mse)
     return Performance(
         *_mean_and_error(relative),
         100 * ratio,
         100 * ratio_error,
-        float(np.sqrt(mse)),
+        float(np.sqrt(_mean_and_error(errors**2)[0])),
         *_mean_and_error(100 * draws.covered[done, index]),
         np.percentile(relative, PERCENTILES).tolist() if done.any() else [np.nan] * len(PERCENTILES),
     )

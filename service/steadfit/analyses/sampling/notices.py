@@ -1,0 +1,85 @@
+"""The warnings of /survey-estimate."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from steadfit.analyses.notices import FEW_CLUSTERS, count, label_notices
+from steadfit.analyses.sampling.publication import Figure
+from steadfit.data.sampling.labels import Crossing
+from steadfit.data.table import Table
+from steadfit.errors import quote, quote_some
+from steadfit.stats.arrays import Booleans, sum_by
+from steadfit.stats.sampling.variance import Weighting
+from steadfit_schemas.common import Notice
+
+SIZE_MISMATCH = 0.25  # of the weights' sum from a stratum's size
+SMALL_WEIGHTS = 0.2  # the share of weights that calibration elsewhere may well have left below 1
+
+
+def design_notices(
+    table: Table, weighting: Weighting, strata: Crossing, crossings: Sequence[Crossing]
+) -> Iterator[Notice]:
+    """Warn of doubtful labels, and of weights that do not suit the design."""
+    design, weights = weighting.design, weighting.weights
+    named = {
+        name: set(levels)
+        for each in (strata, *crossings)
+        for name, levels in zip(each.names, zip(*each.cells, strict=True), strict=True)
+    }
+    yield from label_notices({quote(name): sorted(levels, key=str) for name, levels in named.items()}, table)
+    if (negative := weights < 0).any():
+        yield Notice(
+            code="negative_weights",
+            message=f"Calibration made {count(int(negative.sum()), 'weight')} negative, as in row "
+            f"{negative.argmax()}, so a domain's total can be too. Use the method raking, or give `bounds`.",
+        )
+    if design.weights.mean() < 1 or (design.weights < 1).mean() > SMALL_WEIGHTS:
+        message = "Many weights are below 1, as if they had been rescaled. Totals are then too small, and no unit with "
+        yield Notice(
+            code="rescaled_weights", message=f"{message}such a weight is treated. Send 1 over each probability."
+        )
+    elif design.fractions is None and not design.poisson:
+        certain = (sum_by(strata.codes, design.weights != 1) == 0) & (design.sizes > 1)
+        if certain.any():
+            yield Notice(
+                code="take_all_unmarked",
+                message=f"Every weight is 1 in {_strata(strata, certain)}, which still adds to the standard errors, as "
+                "in R. If it is take-all, give `stratum_size`.",
+            )
+    if design.fractions is not None and design.clusters is None and not design.poisson:
+        ratios = sum_by(strata.codes, design.weights) * design.fractions / design.sizes
+        if (unlike := np.abs(ratios - 1) > SIZE_MISMATCH).any():
+            yield Notice(
+                code="weights_miss_size",
+                message=f"In {_strata(strata, unlike)}, the weights sum to {ratios[unlike.argmax()]:.2g} times the "
+                "`stratum_size`. Unless probabilities were unequal, check both, and that `cluster` is named.",
+            )
+    if design.clusters is not None and design.df < FEW_CLUSTERS and not (design.factors == 0).all():
+        message = f"The clusters leave only {count(design.df, 'degree')} of freedom, so standard errors are noisy."
+        yield Notice(code="few_clusters", message=message)
+
+
+def estimate_notices(figures: Sequence[Figure]) -> Iterator[Notice]:
+    """Say why some estimates or intervals are null."""
+
+    def cells(faulty: Callable[[Figure], Booleans]) -> str:
+        found = ((figure, int(cell)) for figure in figures for cell in np.flatnonzero(faulty(figure))[:6])
+        return quote_some(dict.fromkeys(figure.crossing.label(cell) or "overall" for figure, cell in found))
+
+    if undefined := cells(
+        lambda figure: ~np.isfinite(figure.estimates.plain.estimate + figure.estimates.robust.estimate)
+    ):
+        yield Notice(code="not_estimable", message=f"Some figures are null in {undefined}, as they divide by zero.")
+    if lonely := cells(lambda figure: figure.estimates.unsure):
+        yield Notice(
+            code="single_unit_domain",
+            message=f"The domains {lonely} have one sampled unit or cluster. The standard error of a mean or ratio is "
+            "then 0, as in R, which means nothing, so its CV and interval are null. Merge them, or see /fay-herriot.",
+        )
+
+
+def _strata(strata: Crossing, which: Booleans) -> str:
+    return (
+        f"the stratum {quote_some(map(strata.label, np.flatnonzero(which).tolist()))}" if strata.names else "the sample"
+    )

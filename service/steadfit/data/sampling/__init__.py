@@ -1,0 +1,1 @@
+"""A sample, read as its design, its calibration and its domains."""

@@ -1,0 +1,58 @@
+"""Columns of labels, alone or crossed, as a code for each row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from steadfit.data.levels import Level, codes_of, levels_of, require_exact
+from steadfit.data.table import Numbers, Table
+from steadfit.stats.arrays import Integers, number_keys, number_pairs
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """The combinations of some columns' levels that the rows have, in sorted order."""
+
+    names: Sequence[str]
+    codes: Integers  # (n,)
+    cells: list[tuple[Level | bool, ...]]
+
+    def label(self, cell: int) -> str:
+        """A cell as text, such as `retail:north`."""
+        return ":".join(str(level).lower() if isinstance(level, bool) else str(level) for level in self.cells[cell])
+
+
+def names_in(text: str, table: Table) -> list[str]:
+    """The columns of `industry:region`, unless one column has that whole name."""
+    names = [text] if table.find(text) else [name.strip() for name in text.split(":")]
+    return list(dict.fromkeys(name if table.find(name) else name.strip("`") for name in names))
+
+
+def cross(table: Table, names: Sequence[str]) -> Crossing:
+    """For columns without gaps. With no names, there is one cell."""
+    codes: Integers = np.zeros(table.n_rows, np.int8)
+    cells: list[tuple[Level | bool, ...]] = [()]
+    for name in names:
+        column = table.labels(name)
+        require_exact(column, name, table)
+        levels = levels_of(column)
+        codes, outer, inner = number_pairs(codes, len(cells), codes_of(column, levels), len(levels))
+        shown = list(map(bool, levels)) if isinstance(column, Numbers) and column.boolean else levels
+        cells = [(*cells[cell], shown[level]) for cell, level in zip(outer.tolist(), inner.tolist(), strict=True)]
+    return Crossing(names, codes.astype(np.min_scalar_type(-len(cells) - 1)), cells)
+
+
+def numbered(table: Table, name: str) -> tuple[Integers, int]:
+    """Each row's level, and their number, where no level will be shown."""
+    column = table.labels(name)
+    require_exact(column, name, table)
+    if isinstance(column, Numbers) and column.values.dtype.kind == "i" and column.values.min() >= 0:
+        codes, distinct = number_keys(column.values, int(column.values.max()) + 1)
+        return codes, len(distinct)
+    if isinstance(column, Numbers):
+        distinct, codes = np.unique(column.values, return_inverse=True)
+        return codes, len(distinct)
+    levels = column.values.unique()
+    return column.values.cast(pl.Enum(levels)).to_physical().to_numpy(), len(levels)

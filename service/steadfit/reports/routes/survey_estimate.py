@@ -1,0 +1,107 @@
+"""The report of /survey-estimate."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+
+from steadfit.reports.columns import (
+    amounts,
+    counts,
+    cut_note,
+    each,
+    estimates,
+    flags,
+    labels,
+    percents,
+    rounded,
+    separate,
+)
+from steadfit.reports.routes.domains import MOST_DOMAINS, estimate_fact
+from steadfit.reports.routes.intervals import MOST_NAMED, interval_plot, series_of
+from steadfit.reports.routes.parts import MOST_ROWS, interval_names
+from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
+from steadfit_schemas.survey_estimate import (
+    InfluentialValue,
+    SurveyEstimate,
+    SurveyEstimateRequest,
+    SurveyEstimateResponse,
+)
+
+TITLE = "Survey estimates"
+MOST_TABLES = 40
+
+
+def sections(request: SurveyEstimateRequest, response: SurveyEstimateResponse, fit: None) -> Iterator[Section]:
+    """The report's parts, in order."""
+    first, level = response.estimates[0], request.level
+    facts = [estimate_fact(f"{_name(first)}, robust", first.robust, level)] if first.robust else []
+    facts += [estimate_fact("The same, plain", first.plain, level)] if first.plain else []
+    treated = Fact("Values treated", f"{sum(each(response.thresholds, 'n_treated')):,}", request.method)
+    calibrated = [Fact("Calibration", request.calibration.method)] if request.calibration else []
+    yield Facts([*facts, treated, Fact("Sample", f"{first.sample_size:,}", f"{response.df:,} df"), *calibrated])
+    by_domain = (record for record in response.estimates if record.domain)
+    tables = [list(records) for _, records in groupby(by_domain, lambda record: (_name(record), *record.domain))]
+    if tables and (shown := [record for record in tables[0] if record.plain and record.robust]):
+        yield Plots([_plot(shown, level)])
+    overall = [record for record in response.estimates if not record.domain]
+    yield _table("Overall", "Figure", overall, list(map(_name, overall)), level)
+    for records in islice(tables, MOST_TABLES):
+        title = f"{_name(records[0])}, by {' and '.join(records[0].domain)}"
+        yield _table(title, "Domain", records, list(map(_cell, records)), level)
+    if len(tables) > MOST_TABLES:
+        yield Facts([Fact("Tables", f"{MOST_TABLES} of {len(tables):,} shown", "the JSON or a file has them all")])
+    yield _editing_table(response.influential)
+
+
+def _name(record: SurveyEstimate) -> str:
+    if record.level is not None:
+        return f"{'Count' if record.measure == 'total' else 'Share'} of {record.variable} = {record.level}"
+    return record.variable if record.measure == "derived" else f"{record.measure.title()} of {record.variable}"
+
+
+def _cell(record: SurveyEstimate) -> str:
+    return ", ".join(map(str, record.domain.values()))
+
+
+def _plot(records: Sequence[SurveyEstimate], level: float) -> Plot:
+    kinds = ("robust", "plain")[: 1 + (len(records) <= MOST_NAMED)]
+    series = [series_of(kind.title(), each(records, kind)) for kind in kinds]
+    return interval_plot("Estimates by domain", _name(records[0]), "domain", list(map(_cell, records)), series, level)
+
+
+def _table(title: str, heading: str, records: Sequence[SurveyEstimate], names: list[str], level: float) -> ReportTable:
+    shown, (low, high) = records[:MOST_DOMAINS], interval_names(level)
+
+    def part(kind: str, field: str) -> list[float | None]:
+        return [found and getattr(found, field) for found in each(shown, kind)]
+
+    fields = {"Robust": "estimate", "Std. error": "std_error", low: "conf_low", high: "conf_high"}
+    values = {name: part("robust", field) for name, field in fields.items()} | {"Plain": part("plain", "estimate")}
+    # The overall figures are in different units, so they cannot be rounded alike.
+    *robust, plain = (
+        estimates(values["Std. error"], values) if records[0].domain else [separate(*item) for item in values.items()]
+    )
+    columns = [
+        labels(heading, names[:MOST_DOMAINS]),
+        counts("Sampled", each(shown, "sample_size")),
+        *robust,
+        percents("CV", part("robust", "cv")),
+        plain,
+        rounded("Deff", each(shown, "design_effect")),
+    ]
+    return ReportTable(title, columns, cut_note(len(shown), len(records), "the first"))
+
+
+def _editing_table(values: Sequence[InfluentialValue]) -> ReportTable:
+    shown = sorted(values, key=lambda value: (not value.treated, -abs(value.share or 0.0)))[:MOST_ROWS]
+    columns = [
+        labels("Variable", each(shown, "variable")),
+        labels("Unit", (f"row {value.row}" if value.id is None else value.id for value in shown)),
+        amounts("Observed", each(shown, "observed")),
+        amounts("Adjusted", each(shown, "adjusted_value")),
+        amounts("Conditional bias", each(shown, "conditional_bias")),
+        percents("Share of total", each(shown, "share")),
+        flags("Treated", each(shown, "treated")),
+    ]
+    return ReportTable(
+        "Values to check first", columns, cut_note(len(shown), len(values), "the treated and the largest")
+    )

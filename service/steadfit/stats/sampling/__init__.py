@@ -1,0 +1,1 @@
+"""Design-based estimation: what follows from how a sample was drawn, with no model."""
