@@ -69,7 +69,7 @@ def pooled_variances(variances: Floats, counts: Integers) -> Floats:
 
     A mean of n units estimates its own variance low by (n - 1) / n, so the sum is over n - 1.
     """
-    return divide(variances @ counts**2, np.sum(counts - 1)) / counts
+    return divide(variances @ counts**2, float(np.sum(counts - 1))) / counts
 
 
 def variance_follows_estimate(model: AreaFit, variances: Floats) -> bool:
