@@ -8,6 +8,7 @@ x-container: &container
   security_opt:
     - no-new-privileges:true
   restart: unless-stopped
+  stop_grace_period: 310s # a running request may take until its deadline of 300
 
 x-dask: &dask
   <<: *container

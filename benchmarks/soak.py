@@ -1,9 +1,11 @@
 """Mixed requests on loopback while workers are killed: `uv run --group bench python -m benchmarks.soak [SECONDS]`.
 
-Every request must get an answer, the same one each time, and memory must stay flat.
+Every request must get an answer, the same one each time, and memory must stay flat. Meanwhile other callers stay
+silent, stall their uploads, and leave their replies unread.
 """
 
 import random
+import socket
 import statistics
 import sys
 import time
@@ -56,9 +58,19 @@ def soak(port: int, server: psutil.Process, seconds: float) -> Report:
             ] += 1
         return outcomes
 
+    def idler(request: bytes) -> None:
+        """Sends this, and then neither sends nor reads for a second."""
+        while time.monotonic() < end:
+            with socket.create_connection((HOST, port)) as connection:
+                connection.sendall(request)
+                time.sleep(1)
+
+    long_reply = as_json({"data": linear_table(20_000, 2), "formula": "y ~ ."}).content
+    head = b"POST /diagnostics HTTP/1.1\r\nhost: soak\r\ncontent-length: %d\r\n\r\n" % len(long_reply)
     survivor, kills, next_kill = server.children()[0], 0, time.monotonic() + 1
     health, server_bytes, survivor_bytes = [], [], []
-    with ThreadPoolExecutor(CLIENTS) as threads:
+    with ThreadPoolExecutor(CLIENTS + 3) as threads:
+        idlers = [threads.submit(idler, request) for request in (b"", head + long_reply[:1000], head + long_reply)]
         clients = [threads.submit(client, seed) for seed in range(CLIENTS)]
         while (now := time.monotonic()) < end:
             _send(port, "GET", "/health")
@@ -72,6 +84,8 @@ def soak(port: int, server: psutil.Process, seconds: float) -> Report:
                         kills += 1
                 next_kill += SECONDS_BETWEEN_KILLS
             time.sleep(0.1)
+    for done in idlers:
+        done.result()
     return Report(sum((done.result() for done in clients), Counter()), kills, health, server_bytes, survivor_bytes)
 
 

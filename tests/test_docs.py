@@ -3,8 +3,10 @@
 import re
 import subprocess
 
+import kubernetes_validate
 import orjson
 import pytest
+import yaml
 
 from steadfit.settings import Settings
 from tests.programs import program
@@ -49,3 +51,11 @@ def test_every_setting_is_listed(name):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_kubernetes_example_fits_its_schema():
+    manifests = list(yaml.safe_load_all((ROOT / "examples" / "kubernetes.yaml").read_text()))
+    assert [manifest["kind"] for manifest in manifests] == ["Deployment", "Service"]
+    for manifest in manifests:
+        kubernetes_validate.validate(manifest, "1.34", strict=True)
+    assert manifests[0]["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] > Settings().timeout_seconds + 10

@@ -2,14 +2,24 @@
 
 from enum import Enum, auto
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+from pydantic_core import CoreSchema, PydanticCustomError
 from typing_extensions import TypeAliasType
 
 from steadfit_schemas.tables import TABLE
 
+Schema = TypeVar("Schema")
+MAX_FIELDS = 100
 MAX_NAME_LENGTH = 1000
 MAX_FORMULA_LENGTH = 100_000
 
@@ -32,14 +42,34 @@ class Role(Enum):
     RESERVED = auto()  # `.` in a formula leaves the column out
 
 
+def _failing_fast(schema: Schema) -> Schema:
+    """Make each list and mapping stop at its first fault. A record of millions of faults would take gigabytes."""
+    waiting: list[Any] = [schema]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, dict):
+            if part.get("type") in ("list", "dict"):
+                part["fail_fast"] = True
+            waiting += (value for key, value in part.items() if key not in ("default", "metadata"))
+        elif isinstance(part, list):
+            waiting += part
+    return schema
+
+
 class Request(BaseModel):
     model_config = ConfigDict(
         extra="forbid", strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return _failing_fast(handler(source))
+
     @model_validator(mode="before")
     @classmethod
     def _null_means_absent(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and len(fields) > MAX_FIELDS:
+            raise conflict(f"An object has {len(fields):,} fields, nearly all unknown. A table goes in its own field.")
         if isinstance(fields, dict) and any(value is None for value in fields.values()):
             return {k: v for k, v in fields.items() if v is not None or k not in cls.model_fields}
         return fields

@@ -121,6 +121,8 @@ class WeightedUnits(Reply):
     """Each value, less what was clipped from it."""
     robust_weight: ByVariable
     """The weight that gives the same from the observed value. Null where a zero was adjusted."""
+    adjusted_count: ByVariable | None = None
+    """For a variable whose units were treated for their size: `weight` times this sums to a robust mean's divisor."""
 
 
 class InfluentialValue(Reply):

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import math
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import get_args
+from typing import Any, cast, get_args
 
 from pydantic import ValidationError
 
@@ -37,16 +39,33 @@ def main() -> int:
         return run_offline(ROUTES[options.pop("route")], settings.job_limits(), **options)
     if settings.dask_scheduler is not None and find_spec("distributed") is None:
         parser.error("a Dask scheduler needs the extra `dask`: install steadfit[dask]")
-    import uvicorn
-
     from steadfit.api.app import create_app
 
     if command == "openapi":
         print(json.dumps(create_app(settings).openapi(), indent=2))
     else:
         configure_logging(settings.log_level)
-        uvicorn.run(create_app(settings), host=settings.host, port=settings.port, access_log=False, log_config=None)
+        _serve(create_app(settings), settings)
     return 0
+
+
+def _serve(app: Any, settings: Settings) -> None:
+    import uvicorn
+
+    from steadfit.api.connection import Connection
+
+    uvicorn.run(
+        app,
+        host=settings.host,
+        port=settings.port,
+        workers=1,  # whatever WEB_CONCURRENCY says: the work is done in processes of our own
+        http=cast("Any", partial(Connection, stall_seconds=settings.stall_seconds)),
+        ws="none",
+        timeout_keep_alive=settings.keep_alive_seconds,
+        timeout_graceful_shutdown=math.ceil(settings.timeout_seconds) + 5,
+        access_log=False,
+        log_config=None,
+    )
 
 
 def _parser() -> argparse.ArgumentParser:

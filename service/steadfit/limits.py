@@ -9,6 +9,8 @@ from steadfit.errors import Refusal
 class Limits:
     timeout_seconds: float = 300
     max_body_bytes: int = 1 << 30
+    max_reply_bytes: int = 1 << 30
+    worker_memory_bytes: int | None = None  # if None, each pool shares out its own machine's
     max_table_cells: int = 300_000_000
     max_design_columns: int = 4000
     max_design_cells: int = 600_000_000

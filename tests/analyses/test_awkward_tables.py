@@ -72,6 +72,19 @@ REQUESTS = {
 }
 
 
+LEVELS = one_of(0.95, 0.95, 1e-300, 0.9999999999999999)
+
+
+@pytest.mark.parametrize("path", REQUESTS)
+@settings(max_examples=80)
+@given(data=st.data())
+def test_every_format_of_an_odd_answer_can_be_made(path, data):
+    fields = data.draw(st.fixed_dictionaries(REQUESTS[path] | ({} if path == "/diagnostics" else {"level": LEVELS})))
+    format = data.draw(one_of("text", "text", "csv", "parquet", "xlsx", "html"))
+    refusal = run(path, encode(fields), format=format).refusal
+    assert refusal is None or refusal.status == 422
+
+
 @pytest.mark.parametrize("path", REQUESTS)
 @settings(max_examples=150)
 @given(data=st.data())

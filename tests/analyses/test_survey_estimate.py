@@ -63,7 +63,9 @@ def test_the_weights_file_reproduces_every_published_cell(design):
         part = rows.filter(
             True, **{name: cell[f"domain_{name}"] for name in ("region", "kind") if cell[f"domain_{name}"]}
         )
-        name, divisor = cell["variable"], part["weight"].sum() if cell["measure"] == "mean" else 1
+        name = cell["variable"]
+        counts = part.get_column(f"adjusted_count_{name}", default=1)
+        divisor = (part["weight"] * counts).sum() if cell["measure"] == "mean" else 1
         sums = [
             part["weight"] @ part[f"adjusted_value_{name}"].to_numpy(),
             part[f"robust_weight_{name}"].to_numpy() @ part[name].to_numpy(),
@@ -162,6 +164,7 @@ def totals(**more):
         ({"derived": ["y / x"]}, "unknown_column", "`variables`"),
         ({"derived": ["y > 3"]}, "invalid_formula", "arithmetic"),
         ({"method": "huber", "threshold": {"x": 5}}, "invalid_request", "'y'"),
+        (CLUSTERS | {"sample": DATA | {"psus": [7] * 180}}, "invalid_design", "Make each such cluster a stratum"),
         (CLUSTERS | {"treat_by": "region"}, "invalid_design", "within a cluster"),
         (totals(totals=RAKING["totals"] | {"kind": {"shop": 5, "works": 9}}), "totals_contradict", "kind works"),
         (totals(totals={"region": {"east": 900}}), "invalid_totals", "'north'"),
@@ -272,3 +275,31 @@ def test_pooled_variances_spare_skewed_areas_a_low_bias():
     assert own["coefficients"][0]["estimate"] < 0.8 * sample["y"].mean()
     assert pooled["coefficients"][0]["estimate"] == pytest.approx(sample["y"].mean())
     assert areas["y_mean_pooled_variance"][0] == pytest.approx(sample["y"].var() / 8, rel=0.1)
+
+
+@pytest.mark.parametrize("cluster", [None, "psu"])
+def test_a_unit_that_is_treated_for_its_size_does_not_lower_the_mean(cluster):
+    psus = np.r_[np.zeros(60, int), np.arange(1, 31).repeat(2)]
+    sample = {"psu": psus, "w": np.where((np.arange(120) == 0) & (cluster is None), 900, 20), "y": [100] * 120}
+    found = estimate(sample | {"large": psus == 0}, weights="w", cluster=cluster, domains=["large"])
+    assert overall(found)["estimate"] < 0.9 * overall(found, "plain")["estimate"]
+    assert [r["robust"]["estimate"] for r in found["estimates"] if r["measure"] == "mean"] == pytest.approx([100] * 3)
+    assert "treated_for_size" in warning_codes(found)
+
+
+def test_clipping_every_unit_does_not_make_a_total_surer():
+    found = estimate(variables=["x"], **STRATA, method="huber", threshold=0)
+    assert overall(found)["std_error"] > 0.95 * overall(found, "plain")["std_error"]
+
+
+def test_pooled_variances_count_clusters_and_not_rows():
+    y = np.random.default_rng(0).normal(size=400)
+    sample = {"area": np.arange(100).repeat(40), "psu": np.arange(400).repeat(10), "y": y.repeat(10), "w": [9] * 4000}
+    areas = estimate(sample, weights="w", cluster="psu", domains=["area"])["areas"]
+    assert areas["y_mean_pooled_variance"][0] == pytest.approx(1 / 4, rel=0.15)
+
+
+def test_an_adjusted_zero_has_no_robust_weight():
+    sample = DATA | {"y": [0, *np.multiply(DATA["x"][1:], 7)], "x": [900, *DATA["x"][1:]]}
+    found = estimate(sample, **STRATA, calibration={"totals": {"x": 80000}, "variance": "x"})
+    assert (found["units"]["robust_weight"]["y"][0], "zero_adjusted" in warning_codes(found)) == (None, True)

@@ -50,9 +50,12 @@ def holding(server, count, padding=0):
 
 
 @pytest.mark.parametrize("offered", ["", "Bearer", "Bearer wrong", f"Basic {KEY}", f"Bearer {KEY}x", "Bearer é"])
-def test_a_wrong_key_is_refused(tight, offered):
+def test_a_wrong_key_is_refused(tight, offered, log):
     response = fit(tight, headers={"authorization": offered.encode()})
     assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+    wait_until(
+        lambda: f'"{response.headers["x-request-id"]}","route":"/fit/ols","status":401,"code"' in log.read_text()
+    )
 
 
 @pytest.mark.parametrize(("path", "status"), [("/health", 200), ("/ready", 200), ("/metrics", 401)])

@@ -11,10 +11,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from steadfit.errors import Refusal
 from steadfit.limits import Limits
-from tests.files import FORMATS, read, refusal, table_of, written
+from tests.files import FORMATS, read, refusal, table_of, upload, written
 
 CLEAN = {"y": [1.5, 2.25, None], "n": [3, 4, 5], "zone": ["Île", "NA", "Süd"]}
 PLAIN = "y,n,zone\n1.5,3,Île\n2.25,4,NA\nNA,5,Süd\n"
@@ -174,9 +176,7 @@ def test_damaged_files_are_refused(kind):
     for _ in range(40):
         damaged = bytearray(data)
         damaged[chance.randrange(len(data))] = chance.randrange(256)
-        try:
-            read(bytes(damaged))
-        except Refusal as fault:
+        if fault := upload("/columns", data=bytes(damaged)).refusal:
             statuses.add(fault.status)
     assert 400 in statuses
     assert statuses <= {400, 413, 422}
@@ -263,3 +263,15 @@ def test_another_kind_of_zip_is_not_called_damaged():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("table.csv", PLAIN)
     assert "Unpack it" in refusal(file.getvalue()).detail
+
+
+PIECES = [*'1.,;\t\n\n\r"\\ -(x', "NA", "Total", "2024-01-31", "1 234,5", "$", "12:30", "{", "[", "é", "sep=;"]
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=40))
+@example(['x\n"'])
+@example(["x,y\n1,2\r3,4\n"])
+def test_any_text_is_read_or_refused_for_its_cause(pieces):
+    refused = upload("/columns", data="".join(pieces).encode()).refusal
+    assert refused is None or (refused.status < 500 and "may be damaged" not in refused.detail)

@@ -3,16 +3,19 @@
 import os
 import pickle
 import re
+import shutil
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 import orjson
 import psutil
 import pytest
 
+import steadfit_schemas
 from steadfit import examples
 from steadfit.limits import Limits
 from steadfit.operations import OPERATIONS
@@ -41,7 +44,12 @@ class Cluster:
         self.scheduler = self._start("scheduler", "--port", str(self.port), **variables)
 
     def start_workers(self):
-        self.workers = [self._start("worker", self.address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        self.workers = [self.start_worker() for _ in range(2)]
+
+    def start_worker(self, **variables):
+        return self._start(
+            "worker", self.address, "--nthreads", "1", "--no-nanny", "--memory-limit", "300MB", **variables
+        )
 
     def _start(self, *arguments, **variables):
         environment = os.environ | {
@@ -164,6 +172,25 @@ def test_a_large_body_arrives_whole(service):
     assert response.json() == fit(service).json()
 
 
+def test_a_body_over_dasks_memory_limit_pauses_no_worker(service):
+    body = b" " * 160_000_000 + orjson.dumps(examples.OLS)
+    for _ in range(2):
+        assert service.client.post("/fit/ols", content=body).status_code == 200
+    assert (fit(service).status_code, metric(service, "steadfit_workers")) == (200, 2)
+
+
+def test_frozen_workers_are_not_ready(cluster, service):
+    for worker in cluster.workers:
+        worker.suspend()
+    try:
+        wait_until(lambda: service.client.get("/ready").status_code == 503)
+        assert problem(fit(service)) == (503, "cluster_empty")
+    finally:
+        for worker in cluster.workers:
+            worker.resume()
+    wait_for_both_workers(service)
+
+
 def test_no_data_reaches_a_log_or_a_spill_file(cluster, service):
     spill_folders = list(cluster.folder.rglob("storage"))
     last_written = [folder.stat().st_mtime_ns for folder in spill_folders]
@@ -205,6 +232,15 @@ def test_stopping_the_last_worker_fails_its_job_and_leaves_no_process(cluster, s
     processes = [worker, pool_process(worker)]
     assert failure(service, lambda _: worker.terminate()) == "cluster_empty"
     wait_until(lambda: all(map(has_ended, processes)))
+
+
+def test_a_worker_of_another_version_gets_no_task(cluster, service, tmp_path):
+    other = shutil.copytree(Path(steadfit_schemas.__file__).parent, tmp_path / "steadfit_schemas")
+    (other / "later.py").write_text("# A file that the server lacks.")
+    stranger = cluster.start_worker(PYTHONPATH=str(tmp_path))
+    wait_until(lambda: "runs another version" in (cluster.folder / "log").read_text(), seconds=120)
+    assert (problem(fit(service)), service.client.get("/ready").status_code) == ((503, "cluster_empty"), 503)
+    kill(stranger)
 
 
 def test_the_service_rejoins_a_restarted_scheduler(cluster, service):

@@ -7,8 +7,9 @@ from functools import partial
 
 from fastapi import Request, Response
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive
+from starlette.types import Receive, Scope, Send
 
+from steadfit.api.admission import PIECE_BYTES, Admission, send_in_pieces
 from steadfit.api.events import EVENT_STREAM, EventStream
 from steadfit.api.service import service_of
 from steadfit.errors import Refusal, quote
@@ -30,22 +31,38 @@ async def submit(request: Request, operation: Operation) -> Response:
         format=format,
         table=table,
     )
+    admission, deadline = service_of(request).admission, asyncio.get_running_loop().time() + task.limits.timeout_seconds
     if operation.streams and format not in FILE_TYPES and EVENT_STREAM in headers.get("accept", ""):
-        return EventStream(partial(_answer, request, task))
-    outcome = await _answer(request, task)
+        return EventStream(partial(_answer, request, task, deadline), admission, deadline)
+    outcome = await _answer(request, task, deadline)
     extra = {"steadfit-warnings": ", ".join(outcome.warnings)} if outcome.warnings else {}
     if format in FILE_TYPES:  # the worker has accepted `table`, so it is a field's name, and not the caller's text
         extra["content-disposition"] = f'attachment; filename="{table or operation.id}.{format}"'
-    return Response(outcome.payload, headers=HEADERS[format] | extra)
+    response = Response(outcome.payload, headers=HEADERS[format] | extra)
+    return response if len(outcome.payload) <= PIECE_BYTES else _LargeResponse(response, admission, deadline)
 
 
-async def _answer(request: Request, task: Task, progress: Progress = ignore_progress) -> Outcome:
+class _LargeResponse(Response):
+    """It counts against the server's memory until it has been read, and against the request's deadline."""
+
+    def __init__(self, whole: Response, admission: Admission, deadline: float) -> None:
+        super().__init__()
+        self._whole, self._admission, self._deadline = whole, admission, deadline
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._admission.holding(body := bytes(self._whole.body)):
+            await send({"type": "http.response.start", "status": 200, "headers": self._whole.raw_headers})
+            await send_in_pieces(send, body, self._deadline)
+
+
+async def _answer(request: Request, task: Task, end: float, progress: Progress = ignore_progress) -> Outcome:
     admission, seconds = service_of(request).admission, task.limits.timeout_seconds
     try:
-        with admission.admit() as ticket:
-            async with asyncio.timeout(seconds) as deadline:
+        admission.require_place()  # before the upload, to spare the caller that
+        with admission.ticket() as ticket:
+            async with asyncio.timeout_at(end) as deadline:
                 body = await admission.read_body(request, ticket)
-                with _expiring_on_disconnect(deadline, request.receive):
+                with admission.place(), _expiring_on_disconnect(deadline, request.receive):
                     return await run_job(admission.workers, task, body, progress)
     except TimeoutError:
         detail = f"The job passed its deadline of {seconds:g} s and was stopped. Send fewer rows or replicates."

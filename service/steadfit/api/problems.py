@@ -13,6 +13,7 @@ from steadfit_schemas.common import Problem
 CAUSES = {
     400: "The body cannot be read.",
     401: "The service has an API key, and the request lacks it.",
+    408: "The body stopped arriving.",
     413: "The request is over a size limit.",
     415: "The body's encoding or format is not supported.",
     422: "The request cannot be answered as it stands; `detail` says how to mend it.",
@@ -23,7 +24,7 @@ CAUSES = {
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"description": cause, "model": Problem} for status, cause in CAUSES.items()
 }
-HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
 
 def problem_of(refusal: Refusal) -> Problem:

@@ -1,7 +1,9 @@
 """A worker process: takes tasks from the socket that it inherits, one at a time, until that closes."""
 
+import ctypes
 import gc
 import pickle
+import signal
 import socket
 import sys
 from contextlib import suppress
@@ -15,6 +17,8 @@ from steadfit.workers.framing import LENGTHS, frame
 from steadfit.workers.interface import Outcome
 
 SMALL_MESSAGE = 1 << 16
+LATE_SECONDS = 2
+PR_SET_PDEATHSIG = 1
 
 
 def serve(connection: socket.socket, slot: int) -> None:
@@ -27,7 +31,10 @@ def serve(connection: socket.socket, slot: int) -> None:
         while lengths := incoming.read(LENGTHS.size):
             header_length, payload_length = LENGTHS.unpack(lengths)
             task = pickle.loads(incoming.read(header_length))
+            # The server ends a job at its deadline. Should the server be gone, this signal's default action does.
+            signal.alarm(min(int(task.limits.timeout_seconds) + LATE_SECONDS, 2**31 - 1))
             _send(connection, execute(task, _read(incoming, payload_length)))
+            signal.alarm(0)
 
 
 def _read(incoming: BufferedReader, length: int) -> memoryview:
@@ -45,6 +52,8 @@ def _send(connection: socket.socket, outcome: Outcome) -> None:
 
 
 if __name__ == "__main__":
+    if sys.platform == "linux":  # there, the kernel can end this process with its parent
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     configure_logging()
     with socket.socket(fileno=int(sys.argv[1])) as inherited, suppress(ConnectionError):
         serve(inherited, int(sys.argv[2]))

@@ -4,6 +4,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -15,7 +16,15 @@ import dask.config
 from distributed import Client, Future, KilledWorker
 
 from steadfit.errors import Refusal
-from steadfit.workers.cluster_plugin import RESTARTS_METRIC, RUNNING_METRIC, Parcel, PoolPlugin, run_in_pool
+from steadfit.workers.cluster_plugin import (
+    RESTARTS_METRIC,
+    RUNNING_METRIC,
+    SOURCE_METRIC,
+    Parcel,
+    PoolPlugin,
+    run_in_pool,
+    source_digest,
+)
 from steadfit.workers.interface import Outcome, Task
 
 logger = logging.getLogger(__name__)
@@ -26,7 +35,7 @@ SILENCE_SECONDS = 10
 WARM_UP_SECONDS = 300
 
 UNREACHABLE = ("cluster_unavailable", "The Dask scheduler cannot be reached, or has restarted. Try again shortly.")
-EMPTY = ("cluster_empty", "The Dask cluster has no workers. Try again shortly.")
+EMPTY = ("cluster_empty", "The Dask cluster has no worker that is awake and runs this version. Try again shortly.")
 KILLED = ("worker_died", "Each worker that tried this job died, perhaps for lack of memory. Try again, or send less.")
 FAILED = ("cluster_failed", "The Dask cluster could not run this job. Try again; the server's log names the error.")
 
@@ -36,6 +45,8 @@ class DaskWorkers:
         self._address = scheduler
         self._client: Client | None = None
         self._members: dict[str, Mapping[str, Any]] = {}  # the scheduler's record of each worker, by address
+        self._unfit: set[str] = set()  # those that are paused, frozen, closing or of another version
+        self._beats: dict[str, tuple[float, float]] = {}  # each one's last heartbeat, and when we first saw that
         self._outages: set[asyncio.Future[Outcome]] = set()  # one for each task in flight
         self.restarts = 0
 
@@ -64,7 +75,7 @@ class DaskWorkers:
             return _unavailable(UNREACHABLE)
         if not self._members:
             return _unavailable(EMPTY)
-        future = _submit(self._client, task, payload)
+        future = _submit(self._client, task, payload, list(self._members) if self._unfit else None)
         outage: asyncio.Future[Outcome] = asyncio.Future()
         self._outages.add(outage)
         try:
@@ -97,18 +108,29 @@ class DaskWorkers:
                     await client.close()
 
     def _update_members(self, workers: Mapping[str, Mapping[str, Any]]) -> None:
-        members = {
-            address: worker
-            for address, worker in workers.items()
-            if worker["status"] != "init" and RESTARTS_METRIC in worker["metrics"]
+        now = time.monotonic()
+        beats = {address: (worker["last_seen"], now) for address, worker in workers.items()}
+        # The scheduler's clock is not ours, so a worker is silent if its last heartbeat has long been the same one.
+        self._beats = {a: old if (old := self._beats.get(a, new))[0] == new[0] else new for a, new in beats.items()}
+        started = {address: worker for address, worker in workers.items() if RESTARTS_METRIC in worker["metrics"]}
+        foreign = {
+            address for address, worker in started.items() if worker["metrics"].get(SOURCE_METRIC) != source_digest()
         }
+        for address in foreign - self._unfit:
+            logger.error("The Dask worker %s runs another version of Steadfit, and gets no tasks", address)
+        self._unfit = foreign | {
+            address
+            for address, worker in started.items()
+            if worker["status"] not in ("init", "running") or now - self._beats[address][1] > SILENCE_SECONDS
+        }
+        members = {a: worker for a, worker in started.items() if worker["status"] != "init" and a not in self._unfit}
         for address, before in self._members.items():
-            if now := members.get(address):
-                self.restarts += max(0, now["metrics"][RESTARTS_METRIC] - before["metrics"][RESTARTS_METRIC])
+            if member := members.get(address):
+                self.restarts += max(0, member["metrics"][RESTARTS_METRIC] - before["metrics"][RESTARTS_METRIC])
             else:
                 self.restarts += before["nthreads"]
         self._members = members
-        if not workers:
+        if workers.keys() <= self._unfit:
             self._fail_tasks(EMPTY)  # Dask would hold them until a worker joined
 
     def _fail_tasks(self, cause: tuple[str, str]) -> None:
@@ -124,11 +146,11 @@ async def _identity(client: Client) -> Mapping[str, Any]:
     return identity
 
 
-def _submit(client: Client, task: Task, payload: Sequence[bytes]) -> Future[Any]:
+def _submit(client: Client, task: Task, payload: Sequence[bytes], workers: list[str] | None) -> Future[Any]:
     key = f"{task.operation}-{task.step}-{uuid4().hex}"
     # The body rides in the task, which Dask warns of when large. Scattered, it would be lost with its worker.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
-        return client.submit(run_in_pool, key, Parcel(task, payload), key=key)
+        return client.submit(run_in_pool, key, Parcel(task, payload), key=key, workers=workers)
 
 
 async def _fetch(future: Future[Any]) -> Outcome:

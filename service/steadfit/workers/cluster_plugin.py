@@ -1,23 +1,36 @@
 """The part of Steadfit that runs in a Dask worker: a process pool, since Dask cannot kill its own threads."""
 
 import asyncio
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 from pickle import PickleBuffer
 from typing import Any, Generic, SupportsIndex, TypeVar, cast
 
 from dask.typing import Key
 from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 
+import steadfit
+import steadfit_schemas
 from steadfit.workers.interface import Outcome, Task
 from steadfit.workers.pool import ProcessPool
 
 RUNNING_METRIC = "steadfit_running"
 RESTARTS_METRIC = "steadfit_restarts"
+SOURCE_METRIC = "steadfit_source"
 WARM_UP_POLL_SECONDS = 0.05
 
 Header = TypeVar("Header", Task, Outcome)
+
+
+@cache
+def source_digest() -> int:
+    """A checksum of Steadfit's code. A version's number would not tell one commit from the next."""
+    folders = (Path(str(package.__file__)).parent for package in (steadfit, steadfit_schemas))
+    return zlib.crc32(b"".join(path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,6 +57,9 @@ class PoolPlugin(WorkerPlugin):
         self._serving = asyncio.create_task(pool.serve())
         # Results hold callers' data, so they go in a store that cannot spill to disk.
         worker.state.data = worker.memory_manager.data = dict(worker.data)
+        # Dask would pause for memory that the last body left behind, and so never get the task that reuses it.
+        worker.memory_manager.memory_pause_fraction = False
+        worker.metrics[SOURCE_METRIC] = lambda _: source_digest()
         worker.metrics[RUNNING_METRIC] = lambda _: pool.running
         worker.metrics[RESTARTS_METRIC] = lambda _: pool.restarts
         # A worker that joins gets no task until this returns.

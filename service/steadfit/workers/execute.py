@@ -16,7 +16,7 @@ from steadfit.operations import OPERATIONS
 from steadfit.reports.render import render
 from steadfit.run import begin
 from steadfit.wire.decoding import read_fields, validate
-from steadfit.workers.interface import Outcome, Task
+from steadfit.workers.interface import OUT_OF_MEMORY, Outcome, Task
 from steadfit_schemas.base import Request
 
 logger = logging.getLogger(__name__)
@@ -31,8 +31,7 @@ def execute(task: Task, payload: memoryview) -> Outcome:
     except Refusal as refusal:
         return Outcome(refusal=Refusal(refusal.code, refusal.detail, refusal.status))  # less its traceback's data
     except MemoryError:
-        detail = "The job needs more memory than a worker has. Send fewer rows or terms."
-        return Outcome(refusal=Refusal("out_of_memory", detail, 413))
+        return OUT_OF_MEMORY
     except Exception:
         logger.exception("job failed", extra={"fields": {"request_id": task.request_id, "operation": task.operation}})
         return Outcome(refusal=Refusal("internal_error", "This is a fault in Steadfit. Please report it.", 500))
@@ -74,4 +73,7 @@ def _start(task: Task, body: memoryview) -> Outcome:
 
 def _reply(task: Task, request: Request, result: Result[Any, Any]) -> Outcome:
     codes = tuple(dict.fromkeys(notice.code for notice in result.response.warnings))
-    return Outcome(render(request, task.format, task.table, result), warnings=codes)
+    if len(reply := render(request, task.format, task.table, result)) > (most := task.limits.max_reply_bytes):
+        detail = f"The reply has {len(reply):,} bytes, over the limit of {most:,}. Ask for less, or for Parquet."
+        raise Refusal("reply_too_large", detail, 413)
+    return Outcome(reply, warnings=codes)

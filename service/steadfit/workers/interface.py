@@ -37,6 +37,11 @@ class Outcome:
     refusal: Refusal | None = None
 
 
+OUT_OF_MEMORY = Outcome(
+    refusal=Refusal("out_of_memory", "The job needs more memory than a worker may have. Send fewer rows or terms.", 413)
+)
+
+
 class Workers(Protocol):
     @property
     def capacity(self) -> int:

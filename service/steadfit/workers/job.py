@@ -45,5 +45,5 @@ async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Pro
 
 def _accepted(outcome: Outcome) -> Outcome:
     if outcome.refusal is not None:
-        raise outcome.refusal
+        raise Refusal(*outcome.refusal.args)  # a new one, since an outcome may be shared
     return outcome

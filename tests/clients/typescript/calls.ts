@@ -61,6 +61,12 @@ const survey = { sample: data, population_totals, count: "n", formula, domain: "
 assert.equal((await ok(client.POST("/robust-total", { body: survey }))).population_size, 120);
 assert.equal((await ok(client.POST("/small-area", { body: { ...survey, mse: "none" } }))).domains.length, 3);
 
+const weighted = { sample: { x, y, g, w: x.map(() => 10) }, variables: ["y"], weights: "w", domains: ["g"] };
+assert.equal((await ok(client.POST("/survey-estimate", { body: weighted }))).estimates[0].variable, "y");
+
+const areas = { data: { x, y, v: x.map(() => 50) }, formula, sampling_variance: "v" };
+assert.equal((await ok(client.POST("/fay-herriot", { body: areas }))).domains.length, x.length);
+
 const study = { population: data, formula, strata: "g", sample_size: { a: 2, b: 3, c: 2 }, replicates: 5, seed: 1 };
 assert.equal((await ok(client.POST("/simulate", { body: study }))).seed, 1);
 

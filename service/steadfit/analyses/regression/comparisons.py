@@ -20,6 +20,7 @@ from steadfit_schemas.common import Notice
 from steadfit_schemas.inference import AdjustedMean, Comparison
 
 MAX_COMPARED_LEVELS = 200
+MAX_CONTRAST_CHARACTERS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,9 @@ def _factor(model: Fitted, name: str) -> Variable:
     if (count := len(levels[named[0].label])) > MAX_COMPARED_LEVELS:
         detail = f"`compare` takes up to {MAX_COMPARED_LEVELS} levels, and {quote(name)} has {count}."
         raise Refusal("too_many_levels", detail, 413)
+    if (count - 1) * sum(len(str(level)) for level in levels[named[0].label]) > MAX_CONTRAST_CHARACTERS:
+        detail = f"The levels of {quote(name)} are too long to name every pair of them. Shorten them."
+        raise Refusal("reply_too_large", detail, 413)
     return named[0]
 
 

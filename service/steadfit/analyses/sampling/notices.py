@@ -1,6 +1,6 @@
 """The warnings of /survey-estimate."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -10,9 +10,12 @@ from steadfit.data.sampling.labels import Crossing
 from steadfit.data.table import Table
 from steadfit.errors import quote, quote_some
 from steadfit.stats.arrays import Booleans, sum_by
+from steadfit.stats.sampling.estimates import Values
 from steadfit.stats.sampling.variance import Weighting
 from steadfit_schemas.common import Notice
+from steadfit_schemas.survey_estimate import WeightedUnits
 
+LARGE_FRACTION = 0.25
 SIZE_MISMATCH = 0.25  # of the weights' sum from a stratum's size
 SMALL_WEIGHTS = 0.2  # the share of weights that calibration elsewhere may well have left below 1
 
@@ -55,9 +58,30 @@ def design_notices(
                 message=f"In {_strata(strata, unlike)}, the weights sum to {ratios[unlike.argmax()]:.2g} times the "
                 "`stratum_size`. Unless probabilities were unequal, check both, and that `cluster` is named.",
             )
+    if design.fractions is not None and (partial := design.subsampled() & (design.fractions > LARGE_FRACTION)).any():
+        yield Notice(
+            code="second_stage_ignored",
+            message=f"In {_strata(strata, partial)}, many clusters were drawn, and then only some of their rows. "
+            "The correction for `stratum_size` takes out that second variance too. Leave it out for safe errors.",
+        )
     if design.clusters is not None and design.df < FEW_CLUSTERS and not (design.factors == 0).all():
         message = f"The clusters leave only {count(design.df, 'degree')} of freedom, so standard errors are noisy."
         yield Notice(code="few_clusters", message=message)
+
+
+def treatment_notices(values: Mapping[str, Values], units: WeightedUnits | None) -> Iterator[Notice]:
+    """Say where the weights file is to be used in another way than usual."""
+    if sized := quote_some(name for name, y in values.items() if y.counts is not None):
+        yield Notice(
+            code="treated_for_size",
+            message=f"For {sized}, units were treated mostly for their weight or their number of rows, and not for odd "
+            "values. Their robust means divide by `weight` times `adjusted_count`, not by `weight` alone.",
+        )
+    if units and (
+        zeros := quote_some(name for name, column in units.robust_weight.items() if not np.isfinite(column).all())
+    ):
+        message = f"A zero of {zeros} was adjusted, which no weight can do, so its `robust_weight` is null"
+        yield Notice(code="zero_adjusted", message=f"{message}. Use `weight` times `adjusted_value`.")
 
 
 def estimate_notices(figures: Sequence[Figure]) -> Iterator[Notice]:

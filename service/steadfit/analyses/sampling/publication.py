@@ -80,5 +80,7 @@ def areas_table(figures: Sequence[Figure]) -> dict[str, Any]:
         columns.setdefault(name, plain.estimate)
         columns.setdefault(f"{name}_variance", np.where(figure.estimates.unsure, np.nan, plain.std_error**2))
         if figure.measure == "mean":
-            columns.setdefault(f"{name}_pooled_variance", pooled_variances(plain.std_error**2, figure.counts))
+            columns.setdefault(
+                f"{name}_pooled_variance", pooled_variances(plain.std_error**2, figure.estimates.n_units)
+            )
     return columns

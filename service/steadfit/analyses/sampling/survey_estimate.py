@@ -8,7 +8,7 @@ import numpy as np
 
 from steadfit.analyses.result import Result
 from steadfit.analyses.sampling import units
-from steadfit.analyses.sampling.notices import design_notices, estimate_notices
+from steadfit.analyses.sampling.notices import design_notices, estimate_notices, treatment_notices
 from steadfit.analyses.sampling.publication import Figure, Measure, areas_table, figure_records
 from steadfit.data.levels import Level
 from steadfit.data.population.ids import unique_ids
@@ -59,10 +59,7 @@ def analyse(request: SurveyEstimateRequest, limits: Limits) -> Result[SurveyEsti
     treated, thresholds = _treat(
         request, weighting, [name for name in variables.values() if not is_categorical(table, name)]
     )
-    values = {
-        name: treated_values(amounts(table, name), each.adjusted if each.cuts.any() else None)
-        for name, each in treated.items()
-    }
+    values = {name: treated_values(amounts(table, name), each) for name, each in treated.items()}
     categories = {name: categories_of(table, name) for name in variables.values() if name not in values}
     derived = {text: read_derived(text, sample, variables) for text in request.derived}
     questions = Questions(table, list(variables.values()), values, categories, derived)
@@ -77,6 +74,7 @@ def analyse(request: SurveyEstimateRequest, limits: Limits) -> Result[SurveyEsti
     response = SurveyEstimateResponse(
         warnings=[
             *design_notices(table, weighting, strata, [*crossings, *categories.values()]),
+            *treatment_notices(values, weights_file),
             *estimate_notices(figures),
         ],
         df=design.df,

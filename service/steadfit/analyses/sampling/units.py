@@ -29,6 +29,7 @@ def weighted_units(table: Table, id: str | None, weighting: Weighting, treated: 
         conditional_bias={name: weighting.design.by_row(each.biases) for name, each in treated.items()},
         adjusted_value={name: each.adjusted for name, each in treated.items()},
         robust_weight={name: robust_weights(table.numbers(name), each.adjusted) for name, each in treated.items()},
+        adjusted_count={name: each.counts for name, each in treated.items() if each.counts is not None} or None,
         **({} if id is None else {"id": values_of(table.labels(id))}),
     )
 

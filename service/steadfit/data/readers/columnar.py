@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from steadfit.data.levels import MAX_EXACT_INTEGER
-from steadfit.data.readers.arrow_sizes import FILE_SIGNATURE, unpacked_size
 from steadfit.data.readers.cells import booleans, finite
 from steadfit.data.readers.header import named_table
 from steadfit.data.readers.options import Reading
@@ -23,7 +22,6 @@ from steadfit.data.table import Column, Numbers, Source, Table, Text, Unusable
 from steadfit.errors import Refusal, quote, quote_some
 
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
-BATCH_ROWS = 1024
 SCALAR_TESTS = ("integer", "floating", "decimal", "boolean", "null", "string", "large_string", "string_view")
 
 
@@ -42,7 +40,7 @@ def read_parquet(data: bytes, reading: Reading) -> Table:
     schema = metadata.schema.to_arrow_schema()
     scalars = [column.name for column in schema if _is_scalar(column.type)]
     try:
-        table = _in_batches(file, scalars, reading) if delta else file.read(scalars, use_threads=False)
+        table = file.read(scalars, use_threads=False)
     except OSError as error:
         if "CRC" not in str(error):
             raise
@@ -55,11 +53,10 @@ def read_parquet(data: bytes, reading: Reading) -> Table:
 
 def read_arrow(data: bytes, reading: Reading) -> Table:
     """A table from Arrow IPC, as a file or a stream."""
-    n_cells, n_bytes = unpacked_size(data)
-    require_cells(reading.field, n_cells, reading.limits)
-    require_bytes(f"`{reading.field}`", n_bytes, reading.limits)
-    open_reader = pa.ipc.open_file if data.startswith(FILE_SIGNATURE) else pa.ipc.open_stream
+    open_reader = pa.ipc.open_file if data.startswith(b"ARROW1") else pa.ipc.open_stream
     table = open_reader(pa.py_buffer(data), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+    require_cells(reading.field, table.num_rows * table.num_columns, reading.limits)
+    require_bytes(f"`{reading.field}`", table.nbytes, reading.limits)
     return _table(table.schema, table, "Arrow", reading)
 
 
@@ -82,20 +79,10 @@ def typed_column(*chunks: pa.Array) -> Column | Unusable:
     return column
 
 
-def _in_batches(file: pq.ParquetFile, names: list[str], reading: Reading) -> pa.Table:
-    """Delta encoding can repeat a long text at no cost, so the size is counted as it is unpacked."""
-    batches, n_bytes = [], 0
-    for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
-        require_bytes(f"`{reading.field}`", n_bytes := n_bytes + batch.nbytes, reading.limits)
-        batches.append(batch)
-    return pa.Table.from_batches(batches) if batches else file.read(names)
-
-
 def _corrupt(file: pq.ParquetFile, names: list[str], field: str) -> Refusal:
     def fails(name: str) -> bool:
         try:
-            for _ in file.iter_batches(BATCH_ROWS, columns=[name], use_threads=False):
-                pass
+            file.read([name], use_threads=False)
         except OSError:
             return True
         return False

@@ -131,7 +131,7 @@ def _read_typed(text: bytes, layout: Layout, mark: DecimalMark, labels: Collecti
         return None
     try:
         frame = _parse(text, layout, numeric, decimal_comma=mark.usual == ",")
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):  # it panics at a lone quote among numbers
         return None
     floats = (column.to_numpy() for column in frame if column.dtype != pl.String)
     if any(np.fmax.reduce(np.abs(values), initial=0) >= MAX_EXACT_INTEGER for values in floats):

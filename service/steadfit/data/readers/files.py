@@ -1,5 +1,6 @@
 """A table from an uploaded file, in the format that its content shows."""
 
+import csv
 import re
 
 from steadfit.data.readers.delimited import read_delimited
@@ -33,6 +34,9 @@ def read_file(data: bytes, reading: Reading) -> Table:
         return _read(kind, data, reading)
     except (Refusal, MemoryError):
         raise
+    except csv.Error:
+        detail = f"`{field}` has a carriage return inside a line. Save it with one kind of line ending."
+        raise Refusal("unreadable_file", detail, 400) from None
     except BaseException as error:
         # Parsers raise all kinds on a damaged file. Each Rust library has a panic class, which is no Exception.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":

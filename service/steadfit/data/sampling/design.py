@@ -49,6 +49,13 @@ def read_design(sample: Table, columns: DesignColumns) -> tuple[Design, Crossing
     design = Design(weights, clusters, unit_strata, fractions, columns.poisson)
     if not columns.poisson:
         _require_two_units(design, strata, "cluster" if columns.cluster else "unit")
+    if fractions is not None and (certain := design.subsampled() & (fractions == 1)).any():
+        raise Refusal(
+            "invalid_design",
+            f"Every cluster was drawn{_where(strata, int(certain.argmax()))}, but its weights show that only some of "
+            "its rows were, so it would get no variance. Make each such cluster a stratum, whose `cluster` is the "
+            "next stage's unit.",
+        )
     return design, strata
 
 

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats, Integers, sum_by
+from steadfit.stats.arrays import Booleans, Floats, Integers, sum_by
+
+SUBSAMPLED = 1.5
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,16 @@ class Design:
         least = np.full(len(self.strata), np.inf)
         np.minimum.at(least, self.clusters, self.weights)  # a row's weight may hold a later stage's too
         return np.where(least > 1, 1 - 1 / least, 0.0)
+
+    def subsampled(self) -> Booleans:
+        """(H,): where the rows' weights are well above their clusters', as after a second stage of sampling."""
+        if self.clusters is None or self.fractions is None:
+            return np.zeros(len(self.sizes), dtype=bool)
+        weights, rows = (
+            sum_by(self.strata, self.by_unit(self.weights)),
+            sum_by(self.strata, np.bincount(self.clusters).astype(np.float64)),
+        )
+        return weights / rows * self.fractions > SUBSAMPLED
 
     def by_unit(self, values: Floats) -> Floats:
         """(C,): each first-stage unit's sum."""

@@ -9,6 +9,7 @@ from scipy import special
 
 from steadfit.stats.arrays import Booleans, Floats, Integers
 from steadfit.stats.inference import t_quantile
+from steadfit.stats.sampling.outliers import Treated
 from steadfit.stats.sampling.variance import Layout, covariance, errors_of, satterthwaite_df
 from steadfit.stats.survey.blup import MIN_DF
 from steadfit.stats.survey.estimate import Estimate, Support, estimate, support_of
@@ -26,16 +27,24 @@ class Values:
     observed: Floats
     adjusted: Floats
     support: Support
+    counts: Floats | None = None  # what each row counts for in a robust mean, if not 1
+    clipped: float = 0.0  # the share of the first-stage units that were treated
 
     def take(self, rows: Integers | slice) -> "Values":
         """Those of some rows."""
         observed = self.observed[rows]
-        return Values(observed, observed if self.adjusted is self.observed else self.adjusted[rows], self.support)
+        adjusted = observed if self.adjusted is self.observed else self.adjusted[rows]
+        return replace(
+            self, observed=observed, adjusted=adjusted, counts=None if self.counts is None else self.counts[rows]
+        )
 
 
-def treated_values(observed: Floats, adjusted: Floats | None = None) -> Values:
+def treated_values(observed: Floats, treated: Treated | None = None) -> Values:
     """A variable, perhaps with its outliers treated."""
-    return Values(observed, observed if adjusted is None else adjusted, support_of(observed))
+    if treated is None or not treated.cuts.any():
+        return Values(observed, observed, support_of(observed))
+    clipped = np.count_nonzero(treated.cuts) / len(treated.cuts)
+    return Values(observed, treated.adjusted, support_of(observed), treated.counts, clipped)
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ class Estimates:
     robust: Estimate[Floats]
     design_effect: Floats
     unsure: Booleans  # where one first-stage unit leaves a ratio no variance, and so no interval
+    n_units: Integers  # the first-stage units with a row in the domain
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,7 @@ class Domains:
     counts: Floats  # (D,): the sampled rows
     sizes: Floats  # (D,): the sum of their weights
     exact: Booleans  # (D,): whether every row is take-all
+    n_units: Integers  # (D,): the first-stage units that they lie in
     lonely: Booleans  # (D,): whether they all lie in one first-stage unit, which is not take-all
 
 
@@ -61,8 +72,8 @@ def domains_of(layout: Layout, level: float) -> Domains:
     counts = np.bincount(layout.domains, minlength=layout.n_domains).astype(np.float64)
     sizes = layout.sums(np.ones(len(layout.weights)))
     exact = np.bincount(layout.part_domains, layout.part_factors, layout.n_domains) == 0
-    lonely = (np.bincount(layout.part_domains, minlength=layout.n_domains) == 1) & ~exact
-    return Domains(layout, level, counts, sizes, exact, lonely)
+    n_units = np.bincount(layout.part_domains, minlength=layout.n_domains)
+    return Domains(layout, level, counts, sizes, exact, n_units, (n_units == 1) & ~exact)
 
 
 def joined(blocks: Sequence[Estimates]) -> Estimates:
@@ -73,8 +84,8 @@ def joined(blocks: Sequence[Estimates]) -> Estimates:
 
     if len(blocks) == 1:
         return blocks[0]
-    plain, robust, effects, unsure = zip(*(vars(block).values() for block in blocks), strict=True)
-    return Estimates(join(plain), join(robust), np.concatenate(effects), np.concatenate(unsure))
+    plain, robust, *columns = zip(*(vars(block).values() for block in blocks), strict=True)
+    return Estimates(join(plain), join(robust), *map(np.concatenate, columns))
 
 
 def total(domains: Domains, y: Values) -> Estimates:
@@ -90,6 +101,9 @@ def mean(domains: Domains, y: Values) -> Estimates:
     layout, support = domains.layout, y.support
 
     def statistic(ys: Sequence[Floats]) -> tuple[Floats, Floats]:
+        if y.counts is not None and ys[0] is y.adjusted:
+            means = layout.sums(y.adjusted) / (sizes := layout.sums(y.counts))
+            return means, (y.adjusted - layout.spread(means) * y.counts) / layout.spread(sizes)
         means = layout.sums(ys[0]) / domains.sizes
         deviations = ys[0] - layout.spread(means)
         return means, np.divide(deviations, layout.spread(domains.sizes), out=deviations)
@@ -142,8 +156,10 @@ def _estimates(
         del linearised  # a value for each row
         robust_value, linearised = statistic([y.adjusted for y in ys])
         kept = np.maximum(covariance(layout, errors, errors_of(layout, linearised)), 0.0) * (variance > 0)
+        # Where most are clipped, the cuts cancel, and the estimate is as variable as the plain one.
+        kept += (variance - kept) * max(y.clipped for y in ys)
         robust = with_interval(robust_value, kept + (robust_value - value) ** 2)
-    return Estimates(plain, robust, effect, unsure)
+    return Estimates(plain, robust, effect, unsure, domains.n_units)
 
 
 def _simple_variance(domains: Domains, linearised: Floats) -> Floats:
@@ -164,5 +180,6 @@ def _as_share(domains: Domains, share: Estimate[Floats]) -> Estimate[Floats]:
     size = shrink * np.where(share.std_error > 0, p * (1 - p) / share.std_error**2, by_weights)
     low = np.where(p > 0, special.betaincinv(size * p, size * (1 - p) + 1, tail), 0.0)
     high = np.where(p < 1, special.betaincinv(size * p + 1, size * (1 - p), 1 - tail), 1.0)
-    known = domains.exact | ((share.std_error == 0) & (p > 0) & (p < 1) & ~domains.lonely)  # as when it is calibrated
+    # Without error, a share is known if its domain is take-all, or if calibration fixed it.
+    known = (share.std_error == 0) & (domains.exact | ((p > 0) & (p < 1) & ~domains.lonely))
     return replace(share, conf_low=np.where(known, p, low), conf_high=np.where(known, p, high))

@@ -65,7 +65,7 @@ def predict_areas(
 
 
 def pooled_variances(variances: Floats, counts: Integers) -> Floats:
-    """The variances of means, as one variance per sampled unit over each area's count.
+    """The variances of means, as one variance per first-stage unit over each area's count.
 
     A mean of n units estimates its own variance low by (n - 1) / n, so the sum is over n - 1.
     """

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats, Integers, sum_by
+from steadfit.stats.arrays import Floats, Integers, divide, sum_by
 from steadfit.stats.sampling.design import Design
 from steadfit.stats.sampling.variance import Weighting
 from steadfit.stats.survey.methods import clip_biases
+
+MOSTLY = 0.5  # the share of the cuts that size alone must explain
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Treated:
     cuts: Floats  # (C,): what each first-stage unit's weighted sum gives up
     thresholds: list[float]  # one for each class
     adjusted: Floats  # (n,): the values whose weighted sum is the robust total
+    counts: Floats | None  # (n,): how much each row then counts in a mean, if the units were treated for their size
 
 
 def conditional_biases(design: Design, z: Floats) -> Floats:
@@ -46,7 +49,21 @@ def treat(weighting: Weighting, y: Floats, classes: Sequence[Integers | slice], 
     if design.clusters is not None:
         moved = moved * _shares(design.clusters[rows], np.sign(moved) * contributions[rows], weights[rows], y[rows])
     adjusted[rows] -= moved / np.where(moved != 0, weights[rows], 1.0)
-    return Treated(biases, cuts, thresholds, adjusted)
+    return Treated(biases, cuts, thresholds, adjusted, _counts(weighting, y, biases, cuts) if len(rows) else None)
+
+
+def _counts(weighting: Weighting, y: Floats, biases: Floats, cuts: Floats) -> Floats | None:
+    """A unit may be treated for its weight or its many rows, though its values are ordinary.
+
+    A mean's denominator must then lose the same share of its bias, or a constant would not be its own mean.
+    """
+    design, weights = weighting.design, weighting.weights
+    sizes = design.by_unit(weights if weighting.calibration is None else weights * weighting.residuals(np.ones_like(y)))
+    size_cuts = conditional_biases(design, sizes) * cuts / np.where(cuts != 0, biases, 1.0)
+    if not divide(weights @ y, weights.sum()) * float(size_cuts @ np.sign(cuts)) > MOSTLY * np.abs(cuts).sum():
+        return None
+    totals = design.by_unit(weights)
+    return design.by_row(1 - size_cuts / np.where(totals != 0, totals, np.inf))
 
 
 def _shares(clusters: Integers, excess: Floats, weights: Floats, y: Floats) -> Floats:

@@ -126,7 +126,7 @@ def _design_based(study: Study, rows: Integers, calibrated: bool) -> list[Result
             return ["totals_unreachable"] * 2
     weighting, whole = Weighting(design, calibration), float(study.take_all.sum())
     domains = domains_of(next(layouts_of(weighting, np.zeros(len(rows), np.int8), 1)), study.level)
-    found = total(domains, treated_values(model.y, treat(weighting, model.y, [slice(None)], None).adjusted))
+    found = total(domains, treated_values(model.y, treat(weighting, model.y, [slice(None)], None)))
     return [
         Estimate(
             each.estimate[0] + whole, each.std_error[0], np.nan, each.conf_low[0] + whole, each.conf_high[0] + whole
