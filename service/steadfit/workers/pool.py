@@ -31,8 +31,13 @@ WATCH_SECONDS = 0.01  # in which a job can fill some tens of megabytes
 SOCKET_BUFFER_BYTES = 1 << 22
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "POLARS_MAX_THREADS")
 ONE_THREAD = dict.fromkeys(THREAD_VARIABLES, "1")
-# Filling a fresh buffer costs a page fault every 4 KB, which for a large upload is most of the time.
-HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+ALLOCATORS = {
+    # Filling a fresh buffer costs a page fault every 4 KB, which for a large upload is most of the time.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    # Polars and Arrow would keep what one job has freed, which would then count against the next one's budget.
+    "_RJEM_MALLOC_CONF": "muzzy_decay_ms:0,background_thread:true",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 LOST = (asyncio.IncompleteReadError, ConnectionError, RuntimeError)  # uvloop's, for a closed transport
 
 
@@ -160,7 +165,7 @@ async def _spawn(slot: int) -> _Worker:
             *(sys.executable, "-P", "-m", "steadfit.workers.child", str(theirs.fileno()), str(slot)),
             stdin=asyncio.subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
-            env=HUGE_PAGES | dict(os.environ) | ONE_THREAD,
+            env=ALLOCATORS | dict(os.environ) | ONE_THREAD,
             start_new_session=True,  # Ctrl-C goes to the server alone, which lets running jobs finish
         )
     status = psutil.Process(process.pid)
