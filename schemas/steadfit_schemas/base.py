@@ -93,7 +93,8 @@ class Request(BaseModel):
     @property
     def reserved(self) -> list[str | None]:
         """The columns that `.` in a formula leaves out."""
-        return [getattr(self, name) for name in self.role_fields(Role.RESERVED)]
+        values = [getattr(self, name) for name in self.role_fields(Role.RESERVED)]
+        return [name for value in values for name in (value if isinstance(value, list) else [value])]
 
     def given(self, *names: str) -> list[str]:
         """Those of these fields that the caller set."""

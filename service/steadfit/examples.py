@@ -17,6 +17,7 @@ COLUMNS = {"data": FLATS}
 OLS = {"data": FLATS, "formula": "rent ~ area + district"}
 SELECT = {"data": FLATS, "formula": "rent ~ area * district + floor", "method": "exhaustive", "criterion": "bic"}
 PREDICT = {**OLS, "new_data": [{"area": 45, "district": "old"}, {"area": 70, "district": "new"}]}
+MANY = {"data": FLATS, "formula": "rent ~ area", "by": ["district"], "p_adjust": "holm"}
 SMOOTH = {"data": FLATS, "formula": "rent ~ area", "at": [40, 60, 80]}
 ROBUST_TOTAL = {
     "sample": SAMPLED_FIRMS,

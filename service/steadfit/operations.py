@@ -10,6 +10,7 @@ from steadfit_schemas.common import Response
 from steadfit_schemas.diagnostics import DiagnosticsRequest, DiagnosticsResponse
 from steadfit_schemas.fay_herriot import FayHerriotRequest, FayHerriotResponse
 from steadfit_schemas.glm import GlmRequest, GlmResponse
+from steadfit_schemas.many import ManyRequest, ManyResponse
 from steadfit_schemas.ols import OlsRequest, OlsResponse
 from steadfit_schemas.prediction import PredictRequest, PredictResponse
 from steadfit_schemas.reading import WithTables
@@ -64,6 +65,10 @@ OPERATIONS = {operation.id: operation for operation in (
     Operation(
         "fit_glm", "/fit/glm", "regression", "Fit a generalised linear model",
         GlmRequest, GlmResponse, "regression.glm", "glm", examples.GLM,
+    ),
+    Operation(
+        "fit_many", "/fit/many", "regression", "Fit one model to many responses and groups",
+        ManyRequest, ManyResponse, "many.fit_many", "many", examples.MANY, streams=True,
     ),
     Operation(
         "survey_estimate", "/survey-estimate", "surveys", "Estimate totals, means and ratios from a weighted sample",

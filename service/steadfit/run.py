@@ -26,10 +26,10 @@ def run(
     if not isinstance(begun, Plan):
         return begun
     parts = []
-    for index in range(begun.n_chunks):
-        parts.append(begun.run_chunk(index))
+    for chunk in begun.chunks:
+        parts.append(begun.run_chunk(chunk))
         if progress is not None:
-            progress(index + 1, begun.n_chunks)
+            progress(len(parts), len(begun.chunks))
     return begun.combine(parts)
 
 

@@ -50,6 +50,7 @@ REQUESTS = {
     | {"scale": one_of(None, "link", "original"), "unseen_levels": one_of(None, "null")},
     "/smooth": REGRESSION | {"formula": one_of("y ~ x"), "method": one_of("spline", "kernel")},
     "/fit/glm": GLM | TESTS | {"robust": one_of(False, False, True)},
+    "/fit/many": GLM | {"by": one_of(["g"], ["z"], ["g", "x"], []), "covariance": one_of("classical", "HC1", "HC3")},
     "/survey-estimate": {"sample": TABLES, "variables": one_of(["y"], ["y", "x", "g"]), "weights": one_of("z")}
     | {"strata": one_of(None, "g"), "cluster": one_of(None, None, "x"), "domains": one_of(["g"], ["g:x", "y"])}
     | {"derived": one_of(None, ["y / y"], ["log(y)"]), "sampling": one_of(None, None, "poisson")}

@@ -43,11 +43,12 @@ def test_raw_polynomials_match_exact_arithmetic(degree, rtol):
 def test_cholesky_and_qr_agree(n, weighted, monkeypatch):
     rng = np.random.default_rng(1)
     a, b, c, y = rng.normal(size=(4, n))
-    problem = matrix(a, np.zeros(n), a + 0.05 * b, 1e6 * c), y, rng.uniform(0.1, 9, n) if weighted else None
-    fast, fast_residuals = solve_refined(*problem)
+    problem = matrix(a, np.zeros(n), a + 0.05 * b, 1e6 * c), [y, -y], rng.uniform(0.1, 9, n) if weighted else None
+    with monkeypatch.context() as patch:
+        patch.delattr(least_squares, "_solve_by_qr")
+        _, (fast, fast_residuals) = solve_refined(*problem)
     monkeypatch.setattr(least_squares, "MAX_INFLATION_FOR_CHOLESKY", 0)
-    slow, slow_residuals = solve_refined(*problem)
-    assert (fast.by_cholesky, slow.by_cholesky) == (True, False)
+    _, (slow, slow_residuals) = solve_refined(*problem)
     assert_allclose(fast.coefficients, slow.coefficients, rtol=1e-10)
     assert_allclose(fast_residuals, slow_residuals, atol=1e-12)
     assert_allclose(*(np.linalg.norm(s.qr.root, axis=1) for s in (fast, slow)), rtol=1e-10)

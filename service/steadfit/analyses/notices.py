@@ -12,6 +12,7 @@ from steadfit.models.fitted import Fitted
 from steadfit.stats.diagnostics.families import is_overdispersed
 from steadfit.stats.glm.fit import Fit
 from steadfit.stats.least_squares import QR
+from steadfit.stats.linear.covariance import understated_coefficients
 from steadfit_schemas.common import Notice
 
 FEW_CLUSTERS = 20
@@ -20,6 +21,11 @@ FEW_CLUSTERS = 20
 def fit_notices(model: Fitted) -> Iterator[Notice]:
     """All that any fit may need: rows left out, aliased columns, no residuals, and the troubles of a GLM."""
     yield from row_notices(model.data)
+    yield from model_notices(model)
+
+
+def model_notices(model: Fitted) -> Iterator[Notice]:
+    """Those that do not concern its rows."""
     yield from alias_notices(model.data.coding, model.fit.qr)
     if not model.kind.is_linear:
         yield from _glm_notices(model)
@@ -119,6 +125,26 @@ def alias_notices(coding: Coding, qr: QR) -> Iterator[Notice]:
             code="aliased_terms",
             message=f"Earlier columns determine {names}, so no coefficient is estimated for them. "
             "Remove the redundant terms, or merge empty cells.",
+        )
+
+
+def covariance_notices(model: Fitted, covariance: str, errors: Sequence[tuple[str, float]]) -> Iterator[Notice]:
+    """Warn where a sandwich has too little to go by. `errors` names the coefficients' standard errors, then others."""
+    if covariance == "cluster":
+        yield from cluster_notices(model.covariance.df + 1)
+    cause = f"rests on single {'clusters' if covariance == 'cluster' else 'rows'}, or on rows that are fitted exactly. "
+    cause += "Merge rare levels, or use the classical `covariance`."
+    if certain := [name for name, std_error in errors if std_error == 0]:
+        yield Notice(
+            code="zero_std_error",
+            message=f"The robust covariance gives {quote_some(certain)} no variance, so their tests are null and their "
+            f"intervals mean nothing. Each {cause}",
+        )
+    understated = understated_coefficients(model.least_squares, model.covariance)
+    if narrow := [name for (name, std_error), short in zip(errors, understated, strict=False) if short and std_error]:
+        yield Notice(
+            code="understated_std_error",
+            message=f"The robust covariance misses some of the variance of {quote_some(narrow)}. Each partly {cause}",
         )
 
 

@@ -1,6 +1,6 @@
 """What an analysis returns: its result or, for long work, a plan that leads to one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -28,6 +28,6 @@ class Result(Generic[AnyResponse, AnyFit]):
 class Plan(Generic[Part]):
     """Chunks that any worker can run. Its callables travel by pickle, so they are module functions or partials."""
 
-    n_chunks: int
-    run_chunk: Callable[[int], Part]
+    run_chunk: Callable[[Any], Part]  # it holds what all chunks need
+    chunks: Sequence[Any]  # what is each one's own
     combine: Callable[[list[Part]], Result[Response, Any]]

@@ -17,6 +17,7 @@ from steadfit.errors import Refusal, quote, quote_some
 from steadfit.stats.polynomials import Polynomials, orthogonalise
 
 INTERCEPT = "Intercept"
+Levels = Mapping[str, tuple[Level, ...]]  # by the label of each factor; the baseline comes first
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Coding:
     """All that a formula learns from its data. With it, new rows get the same columns."""
 
     formula: Formula
-    levels: Mapping[str, tuple[Level, ...]]  # by the label of each factor; the baseline comes first
+    levels: Levels
     polynomials: Mapping[str, Polynomials]  # by the label of each poly()
     dates: frozenset[str] = frozenset()  # the columns that hold dates
     # For selection: code each term so that it spans the same space whichever other terms leave.
@@ -116,11 +117,15 @@ class CellCoding(Coding):
         return [frozenset()] * len(self.formula.terms)
 
 
-def learn_coding(formula: Formula, table: Table, *, self_contained: bool = False) -> Coding:
-    """The coding that a table without gaps gives to a formula."""
+def learn_coding(
+    formula: Formula, table: Table, known: Levels | None = None, *, self_contained: bool = False
+) -> Coding:
+    """The coding that a table without gaps gives to a formula, but for any factors whose levels are `known`."""
     levels, polynomials = {}, {}
     for variable in formula.variables:
-        if is_factor(variable, table):
+        if known and variable.label in known:
+            levels[variable.label] = known[variable.label]
+        elif is_factor(variable, table):
             levels[variable.label] = ordered_levels(variable, table)
         elif variable.role == "poly":
             polynomials[variable.label] = _polynomials(variable, table)
@@ -195,9 +200,7 @@ def _checked(coding: Coding, table: Table) -> Coding:
     return coding
 
 
-def _require_variation(
-    term: Term, contrasted: frozenset[Variable], levels: Mapping[str, tuple[Level, ...]], table: Table
-) -> None:
+def _require_variation(term: Term, contrasted: frozenset[Variable], levels: Levels, table: Table) -> None:
     for factor in contrasted:
         if len(levels[factor.label]) < 2:
             raise Refusal(

@@ -100,6 +100,25 @@ def factor_codes(coding: Coding, variable: Variable, table: Table) -> Integers:
     return codes
 
 
+def baseline_columns(coding: Coding, table: Table, starts: Integers) -> Booleans:
+    """(groups, p): the columns that each group would not have alone, where its first level is a factor's baseline.
+
+    The groups are the runs of rows that begin at `starts`.
+    """
+    baselines = np.zeros((len(starts), coding.n_columns), dtype=bool)
+    factors = frozenset().union(*coding.contrasts)
+    firsts = {factor: np.minimum.reduceat(factor_codes(coding, factor, table), starts) for factor in factors}
+    for term, contrasted, span in zip(coding.formula.terms, coding.contrasts, coding.spans, strict=True):
+        stride = 1
+        for variable in term if contrasted else ():
+            width = coding.width(variable, contrasted)
+            if variable in contrasted:
+                levels = 1 + np.arange(len(span)) // stride % width
+                baselines[:, span.start : span.stop] |= levels == firsts[variable][:, np.newaxis]
+            stride *= width
+    return baselines
+
+
 def seen_rows(coding: Coding, table: Table) -> Booleans:
     """Which rows of a table without gaps have only levels that were fitted."""
     seen = np.ones(table.n_rows, dtype=bool)

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-from steadfit.data.coding import Coding, learn_coding
+import numpy as np
+
+from steadfit.data.coding import Coding, Levels, learn_coding
 from steadfit.data.design import build_matrix, check_magnitude, offset_of, require_room
 from steadfit.data.formula.terms import Formula
 from steadfit.data.response import trials_of
@@ -27,6 +30,11 @@ class ModelFrame:
     n_dropped: int  # incomplete rows
     n_unweighted: int  # complete rows with a weight of zero, or no trials
 
+    @cached_property
+    def row_weights(self) -> Floats:
+        """The weights, or ones."""
+        return np.ones(self.table.n_rows) if self.weights is None else self.weights
+
 
 def observe(
     data: Table,
@@ -36,6 +44,8 @@ def observe(
     also: Iterable[str | None] = (),
     *,
     self_contained: bool = False,
+    levels: Levels | None = None,
+    centred: bool = True,
 ) -> ModelFrame:
     """Drop incomplete rows once, over the formula's columns, the weights and the columns `also` in use."""
     used = data.select(name for name in (*formula.columns, weights, *also) if name is not None)
@@ -45,7 +55,7 @@ def observe(
         reason = f"Each row lacks a value in one of {gappy}." if data.n_rows else "It is empty."
         raise Refusal("no_rows", f"`{data.field}` has no complete row to fit. {reason}")
     # As in R, rows of weight zero still contribute their levels.
-    coding = learn_coding(formula, complete, self_contained=self_contained)
+    coding = learn_coding(formula, complete, levels, self_contained=self_contained)
     table, row_weights = complete, prior_weights(formula, complete, weights)
     if row_weights is not None and not (positive := row_weights > 0).all():
         if not positive.any():
@@ -56,7 +66,7 @@ def observe(
     return ModelFrame(
         table=table,
         coding=coding,
-        x=build_matrix(coding, table, weights=row_weights),
+        x=build_matrix(coding, table, None if centred else np.zeros(coding.n_columns), row_weights),
         offset=offset_of(formula, table),
         weights=row_weights,
         weights_column=weights,

@@ -72,6 +72,12 @@ class Table:
         rows = self.positions
         return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
 
+    def positions_in(self, whole: "Table") -> slice | Integers:
+        """Where these rows lie in a table that they were taken from, in its order."""
+        if self.n_rows == whole.n_rows:
+            return slice(None)
+        return np.flatnonzero(np.isin(whole.row_numbers(), self.row_numbers()))
+
     def column(self, name: str) -> Column:
         """A column by name. One that is absent or unusable is refused."""
         column = self.columns[name if name in self.columns else self.require(name)]

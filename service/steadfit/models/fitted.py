@@ -1,5 +1,6 @@
 """A formula fitted to a table: by least squares, by maximum likelihood, or robustly."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,13 +9,14 @@ import numpy as np
 from steadfit.data.coding import Coding
 from steadfit.data.design import build_matrix, offset_of, require_room
 from steadfit.data.formula.terms import Formula
+from steadfit.data.formula.variables import Variable
 from steadfit.data.levels import Level, cluster_codes
 from steadfit.data.observations import ModelFrame
 from steadfit.data.response import read_response, with_event
 from steadfit.limits import Limits
 from steadfit.stats.glm.covariance import model_covariance
 from steadfit.stats.glm.families import BINOMIAL, GAUSSIAN, Family
-from steadfit.stats.glm.fit import Fit
+from steadfit.stats.glm.fit import Fit, fit_linear_models
 from steadfit.stats.glm.links import LINKS, Link
 from steadfit.stats.glm.model import Model
 from steadfit.stats.glm.negative_binomial import fit_likelihood
@@ -62,11 +64,11 @@ class Fitted:
         return self.fit.least_squares
 
 
-def model_of(data: ModelFrame, kind: Kind) -> tuple[Model, Level | bool | None]:
-    """The arrays to fit, and what a binomial response counts."""
-    response = read_response(data.coding.formula.response, data.table, kind.family, trials=data.weights)
+def model_of(data: ModelFrame, kind: Kind, variable: Variable | None = None) -> tuple[Model, Level | bool | None]:
+    """The arrays to fit, to the formula's response or another `variable`, and what a binomial one counts."""
+    response = read_response(variable or data.coding.formula.response, data.table, kind.family, trials=data.weights)
     response = with_event(response, kind.event)
-    weights = np.ones(data.table.n_rows) if data.weights is None else data.weights
+    weights = data.row_weights
     if kind.c is not None and kind.family is BINOMIAL and (partial := weights != np.round(weights)).any():
         complaint = "is not a whole number. The weights of a robust binomial fit are numbers of trials."
         data.table.refuse_rows(partial, "invalid_weights", str(data.weights_column), complaint)
@@ -79,6 +81,15 @@ def fit_model(data: ModelFrame, kind: Kind = LINEAR) -> Fitted:
     fit = fit_likelihood(model)
     fit = fit if kind.c is None else fit_robust(fit, kind.c)
     return Fitted(data, kind, fit, model_covariance(fit), event)
+
+
+def fit_responses(data: ModelFrame, responses: Sequence[tuple[Variable, Kind]]) -> Iterator[Fitted]:
+    """Fits of one family by maximum likelihood, to several responses on the same rows."""
+    models, events = zip(*(model_of(data, kind, variable) for variable, kind in responses), strict=True)
+    fits = fit_linear_models(models) if models[0].is_linear else map(fit_likelihood, models)
+    for (variable, kind), fit, event in zip(responses, fits, events, strict=True):
+        coding = replace(data.coding, formula=replace(data.coding.formula, response=variable))
+        yield Fitted(replace(data, coding=coding), kind, fit, model_covariance(fit), event)
 
 
 def with_sandwich(model: Fitted, sandwich: Sandwich | Literal["classical", "cluster"], cluster: str | None) -> Fitted:

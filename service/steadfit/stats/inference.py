@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 from scipy import special
 
 from steadfit.stats.arrays import Floats, Values, divide
@@ -34,6 +35,18 @@ def t_quantile(level: float, df: Values) -> Values:
     """The multiplier of a two-sided interval, for one or several degrees of freedom. Infinity gives the normal one."""
     quantile: Values = -special.stdtrit(df, (1 - level) / 2)
     return quantile
+
+
+def wald_table(estimate: Floats, std_error: Floats, df: Floats | float, level: float) -> Coefficients:
+    """Two-sided t tests and intervals."""
+    statistic = estimate / np.where(std_error > 0, std_error, np.nan)
+    p_value = 2 * special.stdtr(df, -np.abs(statistic))
+    if isinstance(df, np.ndarray):  # a quantile is costly, and few of them differ
+        distinct, at = np.unique(df, return_inverse=True)
+        margin = t_quantile(level, distinct)[at] * std_error
+    else:
+        margin = t_quantile(level, df) * std_error
+    return Coefficients(estimate, std_error, statistic, p_value, estimate - margin, estimate + margin)
 
 
 def f_quantile(level: float, df1: int, df2: float) -> float:

@@ -4,6 +4,7 @@ Cholesky is several times faster than QR but squares the condition number, so it
 loses no needed digit. Both end in the same `QR`.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ ALIASED_SHARE_OF_NORM = 1e-13
 MAX_INFLATION_FOR_CHOLESKY = 1e6
 NEAR_EXACT = 1e-10  # the residuals' norm over the response's
 QR_PANEL_WIDTH = 16
+RESPONSES_AT_ONCE = 16  # enough for BLAS to read the matrix once for many
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,6 @@ class QR:
 class Solution:
     coefficients: Floats  # (p,), centred coordinates, zero where aliased
     qr: QR
-    by_cholesky: bool
 
 
 def solve(x: Matrix, y: Floats, weights: Floats | None = None, allowed: Booleans | None = None) -> Solution:
@@ -68,7 +69,7 @@ def solve(x: Matrix, y: Floats, weights: Floats | None = None, allowed: Booleans
     qr = _by_cholesky(x, weights, allowed)
     if qr is None:
         return _solve_by_qr(x, y, weights, allowed)
-    return Solution(qr.solve(x.transpose_dot(_weighted(y, weights))), qr, by_cholesky=True)
+    return Solution(qr.solve(x.transpose_dot(_weighted(y, weights))), qr)
 
 
 def decompose(x: Matrix, allowed: Booleans | None = None) -> QR:
@@ -76,21 +77,29 @@ def decompose(x: Matrix, allowed: Booleans | None = None) -> QR:
     return solve(x, np.zeros(x.n_rows), allowed=allowed).qr
 
 
-def solve_refined(x: Matrix, y: Floats, weights: Floats | None = None) -> tuple[Solution, Floats]:
-    """The solution to full accuracy, and its residuals."""
-    level = float(y.sum() / len(y) if weights is None else y @ weights / weights.sum()) if x.intercept else 0.0
-    centred = y - level
-    first = solve(x, centred, weights)
-    coefficients = first.coefficients
-    residuals = centred - x.dot(coefficients)
-    # After QR, a correction helps only a near-exact fit, whose residuals are mostly the solver's own rounding.
-    if first.by_cholesky or residuals @ residuals < NEAR_EXACT**2 * (centred @ centred):
-        correction = first.qr.solve(x.transpose_dot(_weighted(residuals, weights)))
-        coefficients = coefficients + correction
-        residuals -= x.dot(correction)
-    if x.intercept:
-        coefficients[0] += level
-    return Solution(coefficients, first.qr, first.by_cholesky), residuals
+def solve_refined(x: Matrix, responses: Sequence[Floats], weights: Floats | None) -> Iterator[tuple[Solution, Floats]]:
+    """For each response, the solution to full accuracy and its residuals."""
+    cholesky = _by_cholesky(x, weights, None)
+    for at in range(0, len(responses), RESPONSES_AT_ONCE):
+        residuals = np.array(responses[at : at + RESPONSES_AT_ONCE])
+        coefficients = np.zeros((len(residuals), x.n_columns))
+        if x.intercept:
+            coefficients[:, 0] = (
+                residuals.sum(axis=1) / x.n_rows if weights is None else residuals @ weights / weights.sum()
+            )
+            residuals -= coefficients[:, :1]
+        if cholesky is None:
+            first, squares = _solve_by_qr(x, residuals.T, weights, None), row_squares(residuals)
+            qr, step = first.qr, first.coefficients.T
+        else:
+            qr, step = cholesky, cholesky.solve(x.transpose_dot(_weighted(residuals, weights).T)).T
+        residuals -= x.dot_each(step)
+        correction = qr.solve(x.transpose_dot(_weighted(residuals, weights).T)).T
+        if cholesky is None:  # it then helps only a near-exact fit, whose residuals are mostly the solver's rounding
+            correction[row_squares(residuals) >= NEAR_EXACT**2 * squares] = 0.0
+        residuals -= x.dot_each(correction)
+        coefficients += step + correction
+        yield from ((Solution(own, qr), left) for own, left in zip(coefficients, residuals, strict=True))
 
 
 def triangularise(work: Floats, floors: Floats) -> Booleans:
@@ -161,22 +170,23 @@ def _by_cholesky(x: Matrix, weights: Floats | None, allowed: Booleans | None) ->
 
 def _solve_by_qr(x: Matrix, y: Floats, weights: Floats | None, allowed: Booleans | None) -> Solution:
     # Folding block after block into the triangle needs no copy of the whole matrix.
-    width = x.n_columns + 1
+    p, responses = x.n_columns, y.reshape(len(y), -1)
+    width = p + responses.shape[1]
     work = np.zeros((width, width), order="F")
     for rows in blocks(x.n_rows, width):
         block = np.empty((rows.stop - rows.start, width), order="F")
-        block[:, :-1] = x.take(rows).to_array()
-        block[:, -1] = y[rows]
+        block[:, :p] = x.take(rows).to_array()
+        block[:, p:] = responses[rows]
         if weights is not None:
             block *= np.sqrt(weights[rows])[:, np.newaxis]
         work = lapack.dtpqrt(0, min(QR_PANEL_WIDTH, width), work, block, overwrite_a=1, overwrite_b=1)[0]
-    floors = _alias_floors(x, work[:, :-1], weights)
+    floors = _alias_floors(x, work[:, :p], weights)
     kept = triangularise(work, floors if allowed is None else np.where(allowed, floors, np.inf))
-    triangle, effects = work[: kept.sum(), :-1], work[: kept.sum(), -1]
-    coefficients = np.zeros(x.n_columns)
+    triangle, effects = work[: kept.sum(), :p], work[: kept.sum(), p:]
+    coefficients = np.zeros((p, responses.shape[1]))
     if kept.any():
         coefficients[kept] = lapack.dtrtrs(triangle[:, kept], effects)[0]
-    return Solution(coefficients, qr_of(triangle, kept, floors), by_cholesky=False)
+    return Solution(coefficients.reshape(p, *y.shape[1:]), qr_of(triangle, kept, floors))
 
 
 def _alias_floors(x: Matrix, triangle: Floats, weights: Floats | None) -> Floats:

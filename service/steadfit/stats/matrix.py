@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from steadfit.stats.arrays import Floats, Integers, blocks, row_squares
+from steadfit.stats.arrays import Booleans, Floats, Integers, blocks, row_squares
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,13 @@ class Matrix:
         sparse_part = self.coded[:, np.flatnonzero(coded)] if self.coded is not None and coded.any() else None
         return Matrix(self.dense.T[dense].T, dense_at, sparse_part, coded_at, self.centre[columns], self.intercept)
 
+    def without(self, columns: Booleans) -> "Matrix":
+        """With zeros in these columns, which a fit then takes as aliased."""
+        if not columns.any():
+            return self
+        coded = None if self.coded is None else self.coded @ sparse.diags_array(1.0 - columns[self.coded_at])
+        return replace(self, dense=self.dense * ~columns[self.dense_at], coded=coded, centre=self.centre * ~columns)
+
     def with_columns(self, columns: Sequence[Floats]) -> "Matrix":
         """This matrix with more dense columns at its end."""
         dense = np.vstack([self.dense.T, *columns]).T
@@ -90,6 +97,14 @@ class Matrix:
             return self.dense @ right
         product: Floats = self.coded @ right[self.coded_at]
         product += self.dense @ right[self.dense_at]
+        return product
+
+    def dot_each(self, coefficients: Floats) -> Floats:
+        """(k, n): X b for each row b of `coefficients`, each in one run of memory."""
+        if self.coded is None:
+            return coefficients @ self.dense.T
+        product: Floats = coefficients[:, self.dense_at] @ self.dense.T
+        product += (self.coded @ coefficients[:, self.coded_at].T).T
         return product
 
     def transpose_dot(self, right: Floats) -> Floats:

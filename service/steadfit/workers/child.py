@@ -46,7 +46,7 @@ def _read(incoming: BufferedReader, length: int) -> memoryview:
 
 
 def _send(connection: socket.socket, outcome: Outcome) -> None:
-    parts = frame((outcome.n_chunks, outcome.work_bytes, outcome.warnings, outcome.refusal), [outcome.payload])
+    parts = frame((outcome.cuts, outcome.warnings, outcome.refusal), [outcome.payload])
     for part in [b"".join(parts)] if len(outcome.payload) < SMALL_MESSAGE else parts:
         connection.sendall(part)
 

@@ -47,9 +47,10 @@ def _run_step(task: Task, payload: memoryview) -> Outcome:
     if task.step == "start":
         return _start(task, payload)
     # Only workers write these pickles: a caller's bytes never get past `start`.
-    if task.step == "chunk":
-        return Outcome(pickle.dumps(pickle.loads(payload)(task.chunk)))
     pickles = io.BytesIO(payload)
+    if task.step == "chunk":
+        run_chunk = pickle.load(pickles)
+        return Outcome(pickle.dumps(run_chunk(pickle.load(pickles))))
     n_chunks, combine, options = pickle.load(pickles)
     return _reply(task, options, combine([pickle.load(pickles) for _ in range(n_chunks)]))
 
@@ -62,13 +63,19 @@ def _start(task: Task, body: memoryview) -> Outcome:
     begun = begin(request, task.limits)
     request = request.model_copy(update=dict.fromkeys(schema.table_fields()))  # nothing that follows needs them
     if isinstance(begun, Plan):
-        work = pickle.dumps(begun.run_chunk, pickle.HIGHEST_PROTOCOL)
-        finish = pickle.dumps((begun.n_chunks, begun.combine, request))
-        return Outcome(work + finish, n_chunks=begun.n_chunks, work_bytes=len(work))
+        return _planned(begun, request)
     if task.format not in ("text", "html"):
         begun = Result(begun.response, None)  # encoding a large reply needs the room that the fit holds
     return_free_memory(n_bytes // 8)  # about one column's share
     return _reply(task, request, begun)
+
+
+def _planned(plan: Plan[Any], request: Request) -> Outcome:
+    pickles, ends = io.BytesIO(), []
+    for part in (plan.run_chunk, *plan.chunks, (len(plan.chunks), plan.combine, request)):
+        pickle.dump(part, pickles, pickle.HIGHEST_PROTOCOL)
+        ends.append(pickles.tell())
+    return Outcome(pickles.getvalue(), cuts=tuple(ends[:-1]))
 
 
 def _reply(task: Task, request: Request, result: Result[Any, Any]) -> Outcome:

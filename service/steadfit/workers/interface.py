@@ -13,8 +13,8 @@ from steadfit.reports.formats import Format
 class Task:
     """One step of a job. Most jobs end at `start`; a long one answers with a plan of chunks instead.
 
-    The payload is the request's body for `start`. For `chunk` it is the plan's first part, which holds what a chunk
-    needs. For `finish` it is the rest of the plan, followed by the chunks' results.
+    The payload is the request's body for `start`. For `chunk` it is the plan's first part, which holds what all
+    chunks need, and then that chunk's own. For `finish` it is the plan's last part, and then the chunks' results.
     """
 
     operation: str
@@ -25,14 +25,12 @@ class Task:
     format: Format = "json"
     table: str | None = None
     step: Literal["start", "chunk", "finish"] = "start"
-    chunk: int = 0
 
 
 @dataclass(frozen=True)
 class Outcome:
     payload: bytes = b""  # the response, unless this is a plan or a chunk's result
-    n_chunks: int = 0  # positive for a plan
-    work_bytes: int = 0  # the length of its first part
+    cuts: tuple[int, ...] = ()  # for a plan, where each part but the last ends
     warnings: tuple[str, ...] = ()  # the response's codes
     refusal: Refusal | None = None
 

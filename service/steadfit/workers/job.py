@@ -19,27 +19,28 @@ async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Pro
     """The response to a body, which is emptied once a worker has read it."""
     first = _accepted(await workers.run(task, body))
     body.clear()
-    if not first.n_chunks:
+    if not first.cuts:
         return first
-    work, finish = first.payload[: first.work_bytes], first.payload[first.work_bytes :]
+    plan, cuts, n_chunks = first.payload, first.cuts, len(first.cuts) - 1
+    work, finish = plan[: cuts[0]], plan[cuts[-1] :]
     results: dict[int, bytes] = {}
-    waiting = iter(range(first.n_chunks))
+    waiting = iter(range(n_chunks))
 
     # A lane queues one chunk at a time, so other requests wait for one chunk, not for the whole job.
     async def lane() -> None:
         for index in waiting:
-            outcome = await workers.run(replace(task, step="chunk", chunk=index), [work])
+            outcome = await workers.run(replace(task, step="chunk"), [work, plan[cuts[index] : cuts[index + 1]]])
             results[index] = _accepted(outcome).payload
-            await progress(len(results), first.n_chunks)
+            await progress(len(results), n_chunks)
 
-    await progress(0, first.n_chunks)
+    await progress(0, n_chunks)
     try:
         async with asyncio.TaskGroup() as lanes:
             for _ in range(workers.capacity):
                 lanes.create_task(lane())
     except* Refusal as refusals:
         raise refusals.exceptions[0] from None
-    in_order = [results[index] for index in range(first.n_chunks)]
+    in_order = [results[index] for index in range(n_chunks)]
     return _accepted(await workers.run(replace(task, step="finish"), [finish, *in_order]))
 
 

@@ -56,6 +56,9 @@ assert.equal(smooth.curve.fitted.length, 2);
 const family: Schemas["Family"] = "poisson";
 assert.equal((await ok(client.POST("/fit/glm", { body: { data, formula, family } }))).link, "log");
 
+const many = await ok(client.POST("/fit/many", { body: { data, formula, by: ["g"], p_adjust: "holm" } }));
+assert.deepEqual(many.fits.groups.g, ["a", "b", "c"]);
+
 const population_totals = { g: ["a", "b", "c"], n: [40, 50, 30], x: [470, 640, 410] };
 const survey = { sample: data, population_totals, count: "n", formula, domain: "g" };
 assert.equal((await ok(client.POST("/robust-total", { body: survey }))).population_size, 120);

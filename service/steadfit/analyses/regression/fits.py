@@ -4,9 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from steadfit.analyses.notices import cluster_notices
+from steadfit.analyses.notices import covariance_notices
 from steadfit.analyses.records import coefficient_records
 from steadfit.analyses.regression import tests
 from steadfit.analyses.regression.comparisons import compare
@@ -19,7 +17,6 @@ from steadfit.models.fitted import Fitted, Kind, fit_model, with_sandwich
 from steadfit.models.portable import portable
 from steadfit.stats.glm.covariance import wald_tests
 from steadfit.stats.linear.covariance import covariance_matrix
-from steadfit.stats.matrix import Matrix
 from steadfit_schemas.common import Coefficient, Notice
 from steadfit_schemas.inference import CovarianceMatrix, FitRequest
 
@@ -73,8 +70,6 @@ def _covariance_matrix(model: Fitted) -> CovarianceMatrix:
 
 
 def _test_notices(request: FitRequest, model: Fitted, fields: dict[str, Any], overall: float) -> Iterator[Notice]:
-    if request.covariance == "cluster":
-        yield from cluster_notices(model.covariance.df + 1)
     joint = [test.statistic for test in (*(fields["hypotheses"] or ()), fields["reduced_test"]) if test]
     if any(map(math.isnan, [overall, *joint])):
         yield Notice(
@@ -91,26 +86,6 @@ def _test_notices(request: FitRequest, model: Fitted, fields: dict[str, Any], ov
             "where type 3 cannot.",
         )
     if request.covariance != "classical":
-        yield from _sandwich_notices(model, fields, "clusters" if request.covariance == "cluster" else "rows")
-
-
-def _sandwich_notices(model: Fitted, fields: dict[str, Any], units: str) -> Iterator[Notice]:
-    errors = [(row.term, row.std_error) for row in fields["coefficients"]]
-    errors += [(row.contrast, row.std_error) for row in fields["comparisons"] or ()]
-    cause = f"rests on single {units}, or on rows that are fitted exactly. "
-    cause += "Merge rare levels, or use the classical `covariance`."
-    if certain := [name for name, std_error in errors if std_error == 0]:
-        yield Notice(
-            code="zero_std_error",
-            message=f"The robust covariance gives {quote_some(certain)} no variance, so their tests are null and their "
-            f"intervals mean nothing. Each {cause}",
-        )
-    fit = model.least_squares
-    understated = model.covariance.understates(Matrix.plain(np.eye(fit.x.n_columns)), fit.x.uncentre(fit.qr.root))
-    if narrow := [
-        row.term for row, short in zip(fields["coefficients"], understated, strict=True) if short and row.std_error
-    ]:
-        yield Notice(
-            code="understated_std_error",
-            message=f"The robust covariance misses some of the variance of {quote_some(narrow)}. Each partly {cause}",
-        )
+        errors = [(row.term, row.std_error) for row in fields["coefficients"]]
+        errors += [(row.contrast, row.std_error) for row in fields["comparisons"] or ()]
+        yield from covariance_notices(model, request.covariance, errors)

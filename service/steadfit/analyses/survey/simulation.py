@@ -73,9 +73,8 @@ def analyse(request: SimulateRequest, limits: Limits) -> Plan[Draws]:
         results=[],
     )
     names = ["blup", *(method.name for method in study.methods)]
-    return Plan(
-        replication.n_chunks, partial(replication.run_chunk, simulation.draw, study), partial(_combine, outline, names)
-    )
+    run_chunk = partial(replication.run_chunk, simulation.draw, study)
+    return Plan(run_chunk, range(replication.n_chunks), partial(_combine, outline, names))
 
 
 def _start(population: Model) -> Floats | None:

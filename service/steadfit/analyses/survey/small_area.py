@@ -70,7 +70,7 @@ def analyse(request: SmallAreaRequest, limits: Limits) -> Result[SmallAreaRespon
         frame_rows = 0 if isinstance(predictor, LinearPredictor) else population.parts[0].table.n_rows
         replication = replicate(request.seed, request.replicates, predictor.areas.x.size + frame_rows)
         run_chunk = partial(replication.run_chunk, bootstrap.run_replicates, bootstrap_of(model))
-        return Plan(replication.n_chunks, run_chunk, partial(_combine, draft, replication))
+        return Plan(run_chunk, range(replication.n_chunks), partial(_combine, draft, replication))
     if request.mse == "analytic" and isinstance(predictor, LinearPredictor):
         mse = predictor.analytic_mse(model.prediction.plain_fit, survey.blocks())
         return _finish(draft, mse, mse)

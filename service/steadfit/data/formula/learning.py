@@ -12,6 +12,7 @@ import numpy as np
 from steadfit.data.formula.arguments import TRUTHS, Arguments, arguments_of, constant
 from steadfit.data.formula.expressions import SUMMARIES, function_name, level_test
 from steadfit.data.formula.syntax import Call, Chain, Group, Name, Node, Number, column_names, rewritten, walk, write
+from steadfit.data.formula.terms import Formula
 from steadfit.data.formula.variables import MAX_PIECES, Variable, values_or_nan, variable_of
 from steadfit.data.levels import codes_of, levels_of
 from steadfit.data.table import Table, Text
@@ -27,8 +28,25 @@ def learn(variable: Variable, table: Table) -> Variable:
     for test in filter(None, map(level_test, walk(definition))):
         _require_levels(table, *test)
     if needs_data(definition) or not CONSTANTS.keys().isdisjoint(column_names(definition)):
-        return variable_of(_learnt(definition, table), variable.label)
+        learnt = variable_of(_learnt(definition, table), variable.label)
+        return replace(learnt, unlearnt=definition) if needs_data(definition) else learnt
     return variable
+
+
+def learns(variable: Variable) -> bool:
+    """Whether other rows would give it another definition, or another basis."""
+    return variable.role == "poly" or variable.unlearnt is not None
+
+
+def relearn(formula: Formula, table: Table) -> Formula:
+    """The same formula, with its means, knots and breaks taken from this table."""
+
+    def anew(variable: Variable) -> Variable:
+        return variable if variable.unlearnt is None else learn(variable_of(variable.unlearnt, variable.label), table)
+
+    learnt = {variable: anew(variable) for variable in formula.variables}
+    terms = tuple(tuple(learnt[variable] for variable in term) for term in formula.terms)
+    return Formula(anew(formula.response), formula.intercept, terms, tuple(map(anew, formula.offsets)))
 
 
 def needs_data(node: Node) -> bool:

@@ -39,13 +39,16 @@ class Token(NamedTuple):
     position: int
 
 
-def parse_formula(text: str, field: str = "formula") -> tuple[Node, Node]:
-    """The two sides of `response ~ terms`."""
+def parse_formula(text: str, field: str = "formula", response: Node | None = None) -> tuple[Node, Node]:
+    """The two sides of `response ~ terms`. If the `response` is given, the text must leave it out."""
     parser = Parser(text, field)
-    if parser.peek().text == "~":
-        parser.fail("the response, as in 'y ~ x'")
-    response = parser.expression()
-    parser.expect("~", "'~' between the response and the terms, as in 'y ~ x'")
+    if response is not None:
+        parser.expect("~", "'~' first, as in '~ x', since `responses` gives the left side")
+    else:
+        if parser.peek().text == "~":
+            parser.fail("the response, as in 'y ~ x'")
+        response = parser.expression()
+        parser.expect("~", "'~' between the response and the terms, as in 'y ~ x'")
     terms = parser.expression()
     parser.expect_end()
     return response, terms

@@ -14,14 +14,19 @@ MISREAD_NAME = ("unknown_column", "invalid_formula", "unknown_function")
 
 
 def read_formula(
-    text: str, table: Table, reserved: Collection[str | None] = (), field: str = "formula", full: Formula | None = None
+    text: str,
+    table: Table,
+    reserved: Collection[str | None] = (),
+    field: str = "formula",
+    full: Formula | None = None,
+    response: Node | None = None,
 ) -> Formula:
     """The formula with `.` spelt out as the table's columns, less the response's and the `reserved` ones.
 
     If its left side is `.` too, each dot stands for that side of the `full` formula. R: `update`.
     """
     try:
-        left, right = parse_formula(text, field)
+        left, right = parse_formula(text, field, response)
         if full is not None and isinstance(left, Dot):
             left, terms = parse_formula(full.text)
             right = _with_dot(right, Group(terms))

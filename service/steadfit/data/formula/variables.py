@@ -44,6 +44,7 @@ class Variable:
     width: int = field(compare=False, default=1)  # its columns, unless it is a factor
     spline: Spline | None = field(compare=False, default=None)
     intervals: Intervals | None = field(compare=False, default=None)
+    unlearnt: Node | None = field(compare=False, default=None)  # the definition as written, if it has learnt since
 
     @property
     def column(self) -> str | None:

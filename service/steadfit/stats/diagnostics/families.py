@@ -5,9 +5,11 @@ import math
 import numpy as np
 from scipy import special
 
-from steadfit.stats.arrays import Booleans, divide, sum_by
+from steadfit.stats.arrays import Booleans, Floats, divide, sum_by
 from steadfit.stats.diagnostics.results import Test, chi_square
 from steadfit.stats.glm.fit import OVERDISPERSED, Fit
+from steadfit.stats.glm.model import Model
+from steadfit.stats.stack import Stack
 
 CALIBRATION_GROUPS = 10
 SIGNIFICANT = 0.01
@@ -23,8 +25,7 @@ def can_be_overdispersed(fit: Fit) -> bool:
 def overdispersion(fit: Fit, rows: Booleans | bool = True) -> Test:
     """One-sided and normal. Pearson's statistic with Farrington's term, which frees its variance of small means."""
     model, rows = fit.model, rows & ~fit.model.at_bound(fit.mu)
-    excess = fit.pearson_residuals**2 - model.family.variance_growth(fit.mu) * (model.y - fit.mu)
-    variances = 2 * (1 - 1 / np.maximum(model.weights, 1)) if model.family.highest == 1 else np.full(len(excess), 2.0)
+    excess, variances = _excess(model, fit.mu)
     share = fit.df_residual / len(excess)
     z = divide(float(np.sum(excess[rows] - share)), math.sqrt(share * variances[rows].sum()))
     return Test(z, float(special.ndtr(-z)))
@@ -43,6 +44,25 @@ def is_overdispersed(fit: Fit) -> bool:
         float(np.mean(fit.pearson_residuals[usual] ** 2)) > OVERDISPERSED
         and overdispersion(fit, usual).p_value < SIGNIFICANT
     )
+
+
+def overdispersed_groups(model: Model, mu: Floats, stack: Stack, df: Floats, dispersions: Floats) -> Booleans:
+    """`is_overdispersed` for each group of a stack, whose rows the `model` has."""
+    if model.family.name not in ("poisson", "binomial"):
+        return np.zeros(len(df), dtype=bool)
+    rows = (model.weights > 0) & ~model.at_bound(mu)
+    (excess, variances), share = _excess(model, mu), df / stack.n_obs
+    z = stack.sums((excess - stack.spread(share)) * rows) / np.sqrt(share * stack.sums(variances * rows))
+    possible = model.family.name == "poisson" or stack.sums(model.y % 1) > 0
+    flagged: Booleans = possible & (dispersions > OVERDISPERSED) & (special.ndtr(-z) < SIGNIFICANT)
+    return flagged
+
+
+def _excess(model: Model, mu: Floats) -> tuple[Floats, Floats]:
+    """Each row's term of Farrington's statistic, and its variance."""
+    residuals = model.y - mu
+    excess = residuals**2 / model.variances(mu) - model.family.variance_growth(mu) * residuals
+    return excess, 2 * (1 - 1 / np.maximum(model.weights, 1)) if model.family.highest == 1 else np.full(len(mu), 2.0)
 
 
 def excess_zeros(fit: Fit) -> Test:

@@ -1,6 +1,7 @@
 """The maximum-likelihood fit of a generalised linear model. R: `glm`."""
 
 import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from steadfit.stats.arrays import Floats, divide
 from steadfit.stats.glm.head_start import approach
 from steadfit.stats.glm.model import ROUNDING_FLOOR, TOLERANCE, Convergence, Model, advance, relative_change
 from steadfit.stats.least_squares import QR, solve
-from steadfit.stats.linear.fit import LeastSquares, fit_linear, solved
+from steadfit.stats.linear.fit import LeastSquares, fit_each, solved
 from steadfit.stats.matrix import Matrix
 
 MAX_ITERATIONS = 200
@@ -117,9 +118,16 @@ def fit_glm(model: Model, start: Floats | None = None) -> Fit:
         fit = None if start is None else _iterate(model, start)
         # Where the answer is not unique or not finite, it must not depend on where the search began.
         return fit if fit is not None and fit.is_regular else _from_scratch(model)
-    linear = fit_linear(model.x, model.y, None if (model.weights == 1).all() else model.weights, model.offset)
-    mu = model.y - linear.residuals
-    return Fit(model, linear, mu, mu, linear.variance, Convergence(True, 1, last_change=0.0))
+    return next(fit_linear_models([model]))
+
+
+def fit_linear_models(models: Sequence[Model]) -> Iterator[Fit]:
+    """Linear models that differ only in their response, and so share one factorisation."""
+    first = models[0]
+    weights = None if (first.weights == 1).all() else first.weights
+    for model, linear in zip(models, fit_each(first.x, [m.y for m in models], weights, first.offset), strict=True):
+        mu = model.y - linear.residuals
+        yield Fit(model, linear, mu, mu, linear.variance, Convergence(True, 1, last_change=0.0))
 
 
 def goodness(fit: Fit) -> Goodness:
@@ -201,6 +209,11 @@ def _head_start(model: Model) -> Floats | None:
     return approach(model, part.coefficients, part.qr, 1 / THINNING) if part.is_regular else None
 
 
+def step_tolerance(model: Model) -> float:
+    """The step that ends a fit. Under the canonical link it is exactly Newton's, and leaves about its square."""
+    return ROUNDING_FLOOR if model.link.name == model.family.canonical_link else TOLERANCE
+
+
 def has_one_peak(model: Model) -> bool:
     """Whether the log-likelihood is concave. If not, an outlier can raise a second peak, and the start picks one."""
     return model.link.name == model.family.canonical_link or (model.family.distribution, model.link.name) in CONCAVE
@@ -212,9 +225,7 @@ def _iterate(model: Model, start: Floats | None) -> Fit:
     # The first means may come from y, not from coefficients. `gap` is what X b + offset then lacks of eta.
     coefficients, eta, mu, gap = _start(model, start)
     deviance, record, kept = np.inf if gap is not None else model.deviance(mu), Convergence(), None
-    # Under the canonical link the steps are exactly Newton's, and what one leaves is about its square.
-    canonical = model.link.name == model.family.canonical_link
-    tolerance = ROUNDING_FLOOR if canonical else TOLERANCE
+    canonical, tolerance = model.link.name == model.family.canonical_link, step_tolerance(model)
     while not record.converged and record.iterations < MAX_ITERATIONS:
         score, curvature = derivatives(model, eta, mu, observed=gap is None)
         working = score / curvature

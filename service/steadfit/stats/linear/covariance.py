@@ -10,10 +10,9 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy import special
 
 from steadfit.stats.arrays import Booleans, Floats, Integers, matrix_root
-from steadfit.stats.inference import Coefficients, FTest, f_test, t_quantile
+from steadfit.stats.inference import Coefficients, FTest, f_test, wald_table
 from steadfit.stats.least_squares import invert_triangle
 from steadfit.stats.linear.fit import LeastSquares
 from steadfit.stats.matrix import Matrix
@@ -79,12 +78,20 @@ def coefficient_table(
     x: Matrix, coefficients: Floats, root: Floats, kept: Booleans, covariance: Covariance, level: float
 ) -> Coefficients:
     """Tests and intervals, for centred coefficients that are `root` times the effects. R: `summary`, `confint`."""
-    estimate, df = np.where(kept, x.uncentre(coefficients), np.nan), covariance.df
-    std_error = np.where(kept & (df > 0), _lengths(covariance.root_of(x.uncentre(root))), np.nan)
-    statistic = estimate / np.where(std_error > 0, std_error, np.nan)
-    p_value = 2 * special.stdtr(df, -np.abs(statistic))
-    margin = t_quantile(level, df) * std_error
-    return Coefficients(estimate, std_error, statistic, p_value, estimate - margin, estimate + margin)
+    estimate = np.where(kept, x.uncentre(coefficients), np.nan)
+    return wald_table(estimate, standard_errors(x, root, kept, covariance), covariance.df, level)
+
+
+def standard_errors(x: Matrix, root: Floats, kept: Booleans, covariance: Covariance) -> Floats:
+    """Those of the coefficients as the caller gave their columns; NaN for an aliased one."""
+    return np.where(kept & (covariance.df > 0), _lengths(covariance.root_of(x.uncentre(root))), np.nan)
+
+
+def understated_coefficients(fit: LeastSquares, covariance: Covariance) -> Booleans:
+    """Those of whose variance a sandwich misses a part."""
+    if not covariance.unseen.size:
+        return np.zeros(fit.x.n_columns, dtype=bool)
+    return covariance.understates(Matrix.plain(np.eye(fit.x.n_columns)), fit.x.uncentre(fit.qr.root))
 
 
 def covariance_matrix(fit: LeastSquares, covariance: Covariance) -> Floats:
@@ -95,12 +102,15 @@ def covariance_matrix(fit: LeastSquares, covariance: Covariance) -> Floats:
 
 def heteroscedastic(fit: LeastSquares, classical: Covariance, kind: Sandwich, leverage: Floats | None) -> Covariance:
     """R: `vcovHC`. HC2 and HC3 need the `leverage`, which must be below 1."""
-    scores = _scores(fit) ** 2
-    if leverage is not None:
-        scores /= (1 - leverage) ** (1 if kind == "HC2" else 2)
-    if kind == "HC1":
-        scores *= fit.x.n_rows / fit.df_residual
-    return replace(classical, sandwich=matrix_root(fit.x.gram_in(fit.qr.root, scores)))
+    squares = squared_scores(_scores(fit), kind, leverage, fit.x.n_rows / fit.df_residual)
+    return replace(classical, sandwich=matrix_root(fit.x.gram_in(fit.qr.root, squares)))
+
+
+def squared_scores(scores: Floats, kind: Sandwich, leverage: Floats | None, rows_per_df: Floats | float) -> Floats:
+    """Each row's weight in the middle of a sandwich."""
+    if kind in ("HC2", "HC3") and leverage is not None:
+        return scores**2 / (1 - leverage) ** (1 if kind == "HC2" else 2)
+    return scores**2 * (rows_per_df if kind == "HC1" else 1.0)
 
 
 def clustered(fit: LeastSquares, classical: Covariance, clusters: Integers, *, linear: bool) -> Covariance:

@@ -1,12 +1,13 @@
 """The least-squares fit of a linear model, and its summary. R: `lm`, `summary.lm`."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from steadfit.stats.arrays import EPSILON, Floats, divide, row_squares
-from steadfit.stats.least_squares import QR, solve_refined
+from steadfit.stats.least_squares import QR, Solution, solve_refined
 from steadfit.stats.matrix import Matrix
 
 # An iterative fit keeps the factor of its last step, whose weights lag the final ones by that step.
@@ -97,11 +98,22 @@ class Scale:
 
 def fit_linear(x: Matrix, y: Floats, weights: Floats | None = None, offset: Floats | float = 0.0) -> LeastSquares:
     """Minimise sum w (y - offset - X b)^2. R: `lm.wfit`."""
-    ss_given = _sum_of_squares(y, weights)
-    if isinstance(offset, np.ndarray) or offset:
-        y = y - offset
-        ss_given += _sum_of_squares(y, weights)
-    solution, residuals = solve_refined(x, y, weights)
+    return next(fit_each(x, [y], weights, offset))
+
+
+def fit_each(
+    x: Matrix, responses: Sequence[Floats], weights: Floats | None, offset: Floats | float
+) -> Iterator[LeastSquares]:
+    """The same for several responses, which share one factorisation."""
+    net = [y - offset for y in responses] if isinstance(offset, np.ndarray) or offset else responses
+    for given, y, (solution, residuals) in zip(responses, net, solve_refined(x, net, weights), strict=True):
+        ss_given = _sum_of_squares(given, weights) + (0.0 if y is given else _sum_of_squares(y, weights))
+        yield _with_sums(x, y, weights, solution, residuals, ss_given)
+
+
+def _with_sums(
+    x: Matrix, y: Floats, weights: Floats | None, solution: Solution, residuals: Floats, ss_given: float
+) -> LeastSquares:
     effects = (solution.qr.triangle @ solution.coefficients)[int(x.intercept) :]
     ss_regression = float(effects @ effects)
     ss_error = _sum_of_squares(residuals, weights)

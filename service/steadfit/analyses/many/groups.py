@@ -1,0 +1,173 @@
+"""Fits each response in each group: in a batch where that gives the same answer, and otherwise alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from steadfit.analyses.notices import covariance_notices, model_notices
+from steadfit.data.coding import Levels
+from steadfit.data.design import baseline_columns
+from steadfit.data.formula.learning import relearn
+from steadfit.data.formula.syntax import column_names
+from steadfit.data.formula.terms import Formula
+from steadfit.data.formula.variables import Variable
+from steadfit.data.observations import ModelFrame, observe
+from steadfit.data.table import Table
+from steadfit.errors import Refusal
+from steadfit.limits import Limits
+from steadfit.models.fitted import Fitted, Kind, fit_responses, model_of, with_sandwich
+from steadfit.stats.arrays import Booleans, Integers
+from steadfit.stats.glm.batch import Summaries, can_batch, fit_batch, summary_of
+from steadfit.stats.stack import stacks_of
+from steadfit_schemas.common import CovarianceKind, Notice
+
+ALIASED = Notice(
+    code="aliased_terms",
+    message="Some columns are constant or absent in the group, or earlier ones determine them, so they are null.",
+)
+BASELINE_ABSENT = Notice(
+    code="baseline_absent",
+    message="The group lacks a factor's baseline, so its first level there takes that place, and is null. To compare "
+    'groups, choose a baseline that all have: C(g, Treatment("b")).',
+)
+OVERDISPERSED = Notice(
+    code="overdispersion",
+    message="The response varies more than its family allows, so classical errors are too small. Use a quasi `family`.",
+)
+
+
+@dataclass(frozen=True)
+class Specification:
+    """What all the fits share."""
+
+    formula: Formula
+    responses: Sequence[tuple[Variable, Kind]]
+    levels: Levels  # of the whole table, so that every group has the same columns
+    weights: str | None
+    covariance: CovarianceKind
+    cluster: str | None
+    batched: bool  # whether groups may be fitted together
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Fits:
+    """Those of one response in m groups."""
+
+    response: int
+    groups: Integers  # (m,)
+    terms: Sequence[str]
+    summaries: Summaries
+    warnings: Sequence[tuple[Notice, Booleans]]  # each with the fits that have it
+
+
+@dataclass(frozen=True)
+class Failure:
+    response: int
+    group: int
+    code: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some responses in some groups."""
+
+    table: Table
+    groups: Integers  # each row's, ascending and with none skipped
+    responses: Sequence[int]
+
+    def between(self, first: int, stop: int) -> "Piece":
+        """The groups from `first` to before `stop`."""
+        rows = slice(*self.groups.searchsorted(np.array([first, stop], self.groups.dtype)).tolist())
+        return Piece(self.table.take(rows), self.groups[rows], self.responses)
+
+
+def fit_piece(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
+    """Every fit of a piece, in no set order."""
+    sharing: dict[bytes, list[int]] = {}
+    for response in piece.responses:
+        complete = piece.table.select(column_names(spec.responses[response][0].expression)).complete_rows()
+        sharing.setdefault(np.packbits(complete).tobytes(), []).append(response)
+    for responses in sharing.values():
+        yield from _fit_or_split(spec, replace(piece, responses=responses))
+
+
+def _fit_or_split(spec: Specification, piece: Piece) -> list[Fits | Failure]:
+    """For responses that share their rows. After a refusal, halving the piece finds the fits that it concerns."""
+    first, stop, responses = int(piece.groups[0]), int(piece.groups[-1]) + 1, piece.responses
+    if stop - first > 1 and not spec.batched:
+        parts = [piece.between(group, group + 1) for group in range(first, stop)]
+    else:
+        try:
+            return list(_fit_together(spec, piece) if stop - first > 1 else _fit_alone(spec, piece))
+        except Refusal as refusal:
+            if half := len(responses) // 2:
+                parts = [replace(piece, responses=responses[:half]), replace(piece, responses=responses[half:])]
+            elif half := (stop - first) // 2:
+                parts = [piece.between(first, first + half), piece.between(first + half, stop)]
+            else:
+                return [Failure(responses[0], first, refusal.code, refusal.detail)]
+    return [fits for part in parts for fits in _fit_or_split(spec, part)]
+
+
+def _fit_alone(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
+    formula = relearn(replace(spec.formula, response=spec.responses[piece.responses[0]][0]), piece.table)
+    data = _observe(spec, piece, formula)
+    baselines = baseline_columns(data.coding, data.table, np.zeros(1, int))[0]
+    data = replace(data, x=data.x.without(baselines))
+    others = [spec.responses[response] for response in piece.responses[1:]]
+    fitted = fit_responses(data, [(formula.response, spec.responses[piece.responses[0]][1]), *others])
+    for response, model in zip(piece.responses, fitted, strict=True):
+        model = with_sandwich(model, spec.covariance, spec.cluster)
+        summary = summary_of(model.fit, model.covariance)
+        notices = [*_notices(spec, model, summary), *[BASELINE_ABSENT] * bool(baselines.any())]
+        if stuck := next((notice for notice in notices if notice.code == "not_converged"), None):
+            yield Failure(response, int(piece.groups[0]), stuck.code, stuck.message)
+        else:
+            warnings = [(notice, np.ones(1, bool)) for notice in notices]
+            yield Fits(response, piece.groups[:1], data.coding.names, summary, warnings)
+
+
+def _notices(spec: Specification, model: Fitted, summary: Summaries) -> Iterator[Notice]:
+    yield from model_notices(model)
+    if spec.covariance != "classical" and model.least_squares.ss_error > 0:
+        errors = list(zip(model.data.coding.names, summary.std_error[0].tolist(), strict=True))
+        yield from covariance_notices(model, spec.covariance, errors)
+
+
+def _fit_together(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
+    assert spec.covariance != "cluster"
+    responses = [spec.responses[response] for response in piece.responses]
+    data = _observe(spec, piece, replace(spec.formula, response=responses[0][0]), centred=False)
+    models = [model_of(data, kind, response)[0] for response, kind in responses]
+    first, stop = int(piece.groups[0]), int(piece.groups[-1]) + 1
+    starts = piece.groups[data.table.positions_in(piece.table)].searchsorted(np.arange(first, stop + 1))
+    filled, baselines = np.diff(starts) > 0, np.zeros((stop - first, data.x.n_columns), dtype=bool)
+    baselines[filled] = baseline_columns(data.coding, data.table, starts[:-1][filled])
+    left = np.ones((stop - first, len(models)), dtype=bool)
+    batchable = can_batch(models[0]) and data.x.coded is None
+    for stack in stacks_of(data.x, models[0].weights, starts, ~baselines) if batchable else ():
+        flags: list[tuple[Notice, Any]] = [
+            (ALIASED, ~stack.kept.all(axis=1)),
+            (BASELINE_ABSENT, baselines[stack.groups].any(axis=1)),
+        ]
+        for at, (response, model) in enumerate(zip(piece.responses, models, strict=True)):
+            batch = fit_batch(model, stack, None if spec.covariance == "classical" else spec.covariance)
+            done = stack.groups[batch.settled]
+            warnings = [(notice, has[batch.settled]) for notice, has in (*flags, (OVERDISPERSED, batch.overdispersed))]
+            left[done, at] = False
+            yield Fits(response, first + done, data.coding.names, batch.summaries.where(batch.settled), warnings)
+    for group in np.flatnonzero(left.any(axis=1)).tolist():
+        unsettled = [response for response, is_left in zip(piece.responses, left[group], strict=True) if is_left]
+        yield from _fit_or_split(spec, replace(piece.between(first + group, first + group + 1), responses=unsettled))
+
+
+def _observe(spec: Specification, piece: Piece, formula: Formula, *, centred: bool = True) -> ModelFrame:
+    """The model's rows, on which every response of the piece is complete if the formula's is."""
+    also = [name for response in piece.responses for name in column_names(spec.responses[response][0].expression)]
+    return observe(
+        piece.table, formula, spec.weights, spec.limits, [spec.cluster, *also], levels=spec.levels, centred=centred
+    )

@@ -1,0 +1,145 @@
+"""From the fits of /fit/many, as they come, to its two ordered tables and its warnings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from steadfit.analyses.many.groups import Failure, Fits
+from steadfit.analyses.notices import count
+from steadfit.analyses.result import Result
+from steadfit.data.levels import Level
+from steadfit.data.sampling.labels import Crossing
+from steadfit.errors import quote
+from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.glm.batch import Summaries
+from steadfit.stats.inference import wald_table
+from steadfit.stats.multiplicity import Adjustment, adjust
+from steadfit_schemas.common import Notice
+from steadfit_schemas.many import ManyCoefficients, ManyFits, ManyResponse
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What is known before any fit. Fit i is response i % r in group i // r, for r responses."""
+
+    formula: str
+    responses: Sequence[str]
+    events: Sequence[Level | None]
+    terms: Sequence[str]  # those that a failed fit is given
+    groups: Crossing
+    sizes: Integers  # each group's rows
+    notices: Sequence[Notice]
+
+    def labels(self, fits: Integers) -> dict[str, Any]:
+        """The columns that name these fits."""
+        groups, responses = np.divmod(fits, len(self.responses))
+        levels = zip(self.groups.names, zip(*self.groups.cells, strict=True), strict=True)
+        return {"groups": {name: _at(own, groups) for name, own in levels}, "response": _at(self.responses, responses)}
+
+    def name(self, fit: int) -> str:
+        """One fit, in a message."""
+        group, response = divmod(fit, len(self.responses))
+        return quote(self.responses[response]) + f" in {quote(self.groups.label(group))}" * bool(self.groups.names)
+
+
+def combine(
+    outline: Outline, level: float, method: Adjustment, pieces: list[list[Fits | Failure]], *, linear: bool
+) -> Result[ManyResponse, None]:
+    """Put the fits in order, and test their coefficients."""
+    n_responses, found = len(outline.responses), [each for piece in pieces for each in piece]
+    failures = {each.group * n_responses + each.response: each for each in found if isinstance(each, Failure)}
+    parts = [(each.groups * np.intp(n_responses) + each.response, each) for each in found if isinstance(each, Fits)]
+    parts.append((np.array(list(failures), np.intp), _nulls(len(failures), outline.terms)))
+    fits = np.concatenate([at for at, _ in parts])
+    order = np.argsort(fits)
+    columns: dict[str, Any] = {
+        name: _joined(parts, name)[order] for name in ("n_obs", "r_squared", "deviance", "pearson_dispersion")
+    }
+    n_obs = columns.pop("n_obs").astype(np.int64)
+    warned, codes = _warned(parts), [""] * len(fits)
+    for code, (_, having) in sorted(warned.items()):
+        for fit in having:
+            codes[fit] += f",{code}"
+    table = ManyFits.model_construct(
+        **outline.labels(fits[order]),
+        event=list(outline.events) * len(outline.sizes) if any(e is not None for e in outline.events) else None,
+        n_obs=n_obs,
+        sigma=np.sqrt(columns["pearson_dispersion"]) if linear else np.full(len(fits), np.nan),
+        **columns,
+        error=[failures[fit].code if fit in failures else None for fit in range(len(fits))],
+        warnings=[text[1:] or None for text in codes],
+    )
+    notices = [*outline.notices, *_failure_notices(outline, failures), *_row_notices(outline, n_obs)]
+    notices += [_summed_up(outline, notice, having) for notice, having in warned.values()]
+    coefficients = _coefficients(outline, parts, level, method)
+    return Result(ManyResponse(formula=outline.formula, coefficients=coefficients, fits=table, warnings=notices), None)
+
+
+def _nulls(n_fits: int, terms: Sequence[str]) -> Fits:
+    by_term, by_fit = np.full((n_fits, len(terms)), np.nan), np.full(n_fits, np.nan)
+    summaries = Summaries(by_term, by_term, by_fit, np.zeros(n_fits), by_fit, by_fit, by_fit)
+    return Fits(0, np.zeros(n_fits, np.intp), terms, summaries, ())
+
+
+def _joined(parts: Sequence[tuple[Integers, Fits]], field: str) -> Floats:
+    return np.concatenate([getattr(each.summaries, field).ravel() for _, each in parts])
+
+
+def _coefficients(
+    outline: Outline, parts: Sequence[tuple[Integers, Fits]], level: float, method: Adjustment
+) -> ManyCoefficients:
+    numbers: dict[str, int] = {}  # groups that each cut a variable in their own places differ in their terms
+    terms = np.concatenate(
+        [
+            np.tile(np.array([numbers.setdefault(t, len(numbers)) for t in each.terms], int), len(at))
+            for at, each in parts
+        ]
+    )
+    widths = np.concatenate([np.full(len(at), len(each.terms)) for at, each in parts])
+    fits = np.concatenate([at for at, _ in parts]).repeat(widths)
+    order = np.argsort(fits, kind="stable")
+    estimate, std_error = (_joined(parts, field)[order] for field in ("estimate", "std_error"))
+    tests, terms = wald_table(estimate, std_error, _joined(parts, "df").repeat(widths)[order], level), terms[order]
+    adjusted = np.empty(len(terms))
+    for rows in np.split(np.argsort(terms, kind="stable"), np.bincount(terms).cumsum()):
+        adjusted[rows] = adjust(tests.p_value[rows], method)
+    return ManyCoefficients.model_construct(
+        **outline.labels(fits[order]), term=_at(list(numbers), terms), adjusted_p_value=adjusted, **vars(tests)
+    )
+
+
+def _at(labels: Sequence[object], positions: Integers) -> list[Any]:
+    values: list[Any] = np.array(labels, dtype=object)[positions].tolist()
+    return values
+
+
+def _warned(parts: Sequence[tuple[Integers, Fits]]) -> dict[str, tuple[Notice, list[int]]]:
+    """For each code, the fits that have it, with the first of them first, and that one's warning."""
+    found = [(fits[has], notice) for fits, each in parts for notice, has in each.warnings if has.any()]
+    warned: dict[str, tuple[Notice, list[int]]] = {}
+    for fits, notice in sorted(found, key=lambda pair: pair[0].min()):
+        warned.setdefault(notice.code, (notice, []))[1].extend(np.sort(fits).tolist())
+    return warned
+
+
+def _summed_up(outline: Outline, notice: Notice, fits: Sequence[int]) -> Notice:
+    others = f", and {count(len(fits) - 1, 'other fit')}" * (len(fits) > 1)
+    return Notice(code=notice.code, message=f"For {outline.name(fits[0])}{others}: {notice.message}")
+
+
+def _failure_notices(outline: Outline, failures: dict[int, Failure]) -> Iterator[Notice]:
+    by_code: dict[str, list[int]] = {}
+    for fit in sorted(failures):
+        by_code.setdefault(failures[fit].code, []).append(fit)
+    for code, fits in by_code.items():
+        message = f"No fit, with the error {code}. {failures[fits[0]].detail}"
+        yield _summed_up(outline, Notice(code="fits_failed", message=message), fits)
+
+
+def _row_notices(outline: Outline, n_obs: Integers) -> Iterator[Notice]:
+    dropped = np.where(n_obs > 0, outline.sizes.repeat(len(outline.responses)) - n_obs, 0)
+    if len(fits := np.flatnonzero(dropped)):
+        message = f"{count(int(dropped[fits[0]]), 'row')} with a missing value or no weight dropped. See `n_obs`."
+        yield _summed_up(outline, Notice(code="rows_dropped", message=message), fits.tolist())

@@ -1,0 +1,132 @@
+"""The fits of many small groups at once.
+
+It takes the plain Newton steps of `fit.py`, and only says which fits they settle. A group that needs more, for its
+collinear columns, separation or an exact fit, is left to be fitted alone.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steadfit.stats.arrays import Booleans, Floats
+from steadfit.stats.diagnostics.families import overdispersed_groups
+from steadfit.stats.glm.fit import Fit, derivatives, has_one_peak, step_tolerance
+from steadfit.stats.glm.model import Model
+from steadfit.stats.linear.covariance import Covariance, Sandwich, squared_scores, standard_errors
+from steadfit.stats.linear.fit import scale_of
+from steadfit.stats.stack import Stack
+
+MAX_ITERATIONS = 12
+# A ratio of sums of squares below this is too near to rounding error for the batch to judge.
+NEGLIGIBLE = 1e-12
+
+
+@dataclass(frozen=True)
+class Summaries:
+    """m fits of p coefficients. NaN where the data do not determine a value."""
+
+    estimate: Floats  # (m, p)
+    std_error: Floats  # (m, p)
+    df: Floats  # (m,), like the rest: of the tests, and infinite where they are normal
+    n_obs: Floats
+    r_squared: Floats  # NaN for a GLM
+    deviance: Floats
+    pearson_dispersion: Floats
+
+    def where(self, keep: Booleans) -> "Summaries":
+        """Some of the fits."""
+        return Summaries(*(values[keep] for values in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Batch:
+    summaries: Summaries
+    settled: Booleans  # (g,): the groups whose summaries hold
+    overdispersed: Booleans  # (g,)
+
+
+def summary_of(fit: Fit, covariance: Covariance) -> Summaries:
+    """That of a fit that was made alone."""
+    x, qr, linear = fit.model.x, fit.qr, fit.least_squares
+    estimate = np.where(qr.kept, x.uncentre(fit.coefficients), np.nan)
+    if fit.model.is_linear:
+        goodness = scale_of(linear).r_squared(linear.ss_error), linear.ss_error, linear.variance
+    else:
+        goodness = np.nan, fit.deviance, fit.pearson_dispersion
+    values = estimate, standard_errors(x, qr.root, qr.kept, covariance), covariance.df, x.n_rows, *goodness
+    return Summaries(*(np.array([value], dtype=float) for value in values))
+
+
+def can_batch(model: Model) -> bool:
+    """Whether plain steps that come to rest have found the one maximum."""
+    return model.is_linear or (has_one_peak(model) and not model.can_overshoot and model.family.theta is None)
+
+
+@np.errstate(all="ignore")
+def fit_batch(model: Model, stack: Stack, sandwich: Sandwich | None) -> Batch:
+    """Fit the groups of a stack, which was made from the rows of this `model`."""
+    offset = model.offset if isinstance(model.offset, float) else model.offset[stack.rows]
+    model = replace(model, y=model.y[stack.rows], weights=stack.weights, offset=offset)
+    coefficients, eta, settled = _least_squares(model, stack) if model.is_linear else _newton(model, stack)
+    mu, df = model.link.mean(eta), stack.n_obs - stack.kept.sum(axis=1)
+    score, information = derivatives(model, eta, mu, observed=False)
+    root = stack.prior_root if model.is_linear else stack.root(information)
+    precisions = 1 / model.variances(mu)
+    pearson = stack.sums((model.y - mu) ** 2 * precisions)
+    settled &= (df > 0) & (pearson > NEGLIGIBLE * stack.sums(model.y**2 * precisions))
+    dispersion = pearson / df if model.family.free_dispersion else np.ones(len(df))
+    covariance = np.eye(root.shape[1]) * dispersion[:, np.newaxis, np.newaxis]  # of the effects
+    if sandwich is not None:
+        leverage = stack.quadratic_forms(root) * information
+        covariance = (
+            root.mT @ stack.gram(squared_scores(score, sandwich, leverage, stack.spread(stack.n_obs / df))) @ root
+        )
+        spreads = np.linalg.eigvalsh(
+            np.nan_to_num(covariance / dispersion[:, np.newaxis, np.newaxis], posinf=0, neginf=0)
+        )
+        settled &= (spreads > NEGLIGIBLE).sum(axis=1) == stack.kept.sum(axis=1)
+        settled &= (1 - stack.by_group(leverage).max(axis=1)) ** 2 > NEGLIGIBLE
+    root = stack.uncentre(root)
+    std_error = np.sqrt(((root @ covariance) * root).sum(axis=2))
+    deviance, r_squared = pearson, np.full(len(df), np.nan)
+    if model.is_linear:
+        explained = stack.sums(
+            model.weights * stack.dot(coefficients * (np.arange(root.shape[1]) >= stack.intercept)) ** 2
+        )
+        r_squared = explained / (explained + pearson)
+    else:
+        deviance = stack.sums(model.weights * model.family.unit_deviance(model.y, mu))
+    summaries = Summaries(
+        np.where(stack.kept, stack.uncentre(coefficients[..., np.newaxis])[..., 0], np.nan),
+        np.where(stack.kept, std_error, np.nan),
+        df if model.family.free_dispersion else np.full(len(df), np.inf),
+        stack.n_obs,
+        r_squared,
+        deviance,
+        pearson / df,
+    )
+    settled &= np.isfinite(std_error).all(axis=1)
+    return Batch(summaries, settled, overdispersed_groups(model, mu, stack, df, pearson / df))
+
+
+def _least_squares(model: Model, stack: Stack) -> tuple[Floats, Floats, Booleans]:
+    """One step, and a second that mends its rounding."""
+    y = model.y - model.offset
+    coefficients = stack.solve(stack.prior_root, model.weights * y)
+    coefficients += stack.solve(stack.prior_root, model.weights * (y - stack.dot(coefficients)))
+    return coefficients, stack.dot(coefficients) + model.offset, np.ones(len(coefficients), dtype=bool)
+
+
+def _newton(model: Model, stack: Stack) -> tuple[Floats, Floats, Booleans]:
+    """The coefficients, the linear predictor, and which groups converged. The first means lie halfway to y."""
+    mu = (model.y + stack.spread(stack.sums(model.weights * model.y) / stack.sums(model.weights))) / 2
+    eta, coefficients = model.link.apply(mu), np.zeros(stack.kept.shape)
+    lacking: Floats | float = eta - model.offset  # what X b has yet to supply of eta
+    for iteration in range(MAX_ITERATIONS):
+        score, curvature = derivatives(model, eta, mu, observed=iteration > 0)
+        coefficients += stack.solve(stack.root(curvature), score + curvature * lacking)
+        previous, eta, lacking = eta, stack.dot(coefficients) + model.offset, 0.0
+        mu, size = model.link.mean(eta), stack.by_group(np.abs(eta - previous)).max(axis=1)
+        if not (size >= step_tolerance(model)).any():
+            break
+    return coefficients, eta, size < step_tolerance(model)
