@@ -1,4 +1,4 @@
-"""One job beside its peers, all from tables in memory on one thread, with the same job's time over HTTP."""
+"""One request over HTTP, with its tables as Arrow files, beside its peers' calls on tables in memory."""
 
 import gc
 from collections.abc import Callable, Mapping
@@ -17,7 +17,7 @@ from steadfit.data.table import Numbers, Table, Text
 from steadfit.operations import OPERATIONS
 from steadfit.run import run as run_request
 
-# A peer slower than this is timed once: the noise is small beside it, and the whole run stays in minutes.
+# A call slower than this is timed once, after a first that warms it up: the noise is small beside it.
 SLOW_SECONDS = 4.0
 ROUNDS = 5
 
@@ -33,7 +33,6 @@ class Bench:
 @dataclass(frozen=True)
 class Contest:
     case: str
-    target: float
     operation: str
     fields: dict[str, Any]
     answer: Callable[[Any], object]  # from our response
@@ -43,27 +42,25 @@ class Contest:
 
 def run(contest: Contest, bench: Bench) -> Result:
     """Against the fastest peer."""
-    ours = job(contest.operation, **contest.fields)
+    in_memory, operation = job(contest.operation, **contest.fields), OPERATIONS[contest.operation]
     gc.freeze()  # as in a worker, collections skip the libraries' own objects
-    answer, firsts = contest.answer(ours()), {}
+    answer, firsts = contest.answer(in_memory()), {}
     for name, peer in contest.peers.items():
         firsts[name], theirs = timed(peer)
         require_same(answer, theirs, f"{contest.case}, {name}", contest.tolerance)
-    timings = {
-        name: time_in_turns(ours, contest.peers[name], ROUNDS, calls=1)
-        if seconds < SLOW_SECONDS
-        else Timing([median_seconds(ours, ROUNDS)], [seconds])
-        for name, seconds in firsts.items()
-    }
+    body = as_form(contest.fields, operation.request.table_fields(), "arrow")
+    with posting(bench.port, operation.path, body) as ours:
+        rounds = ROUNDS if timed(ours)[0] < SLOW_SECONDS else 1
+        timings = {
+            name: time_in_turns(ours, contest.peers[name], rounds, calls=1)
+            if seconds < SLOW_SECONDS
+            else Timing([median_seconds(ours, rounds)], [timed(contest.peers[name])[0]])
+            for name, seconds in firsts.items()
+        }
     fastest = min(timings, key=lambda name: timings[name].ratio)
-    operation = OPERATIONS[contest.operation]
-    with posting(
-        bench.port, operation.path, as_form(contest.fields, operation.request.table_fields(), "arrow")
-    ) as post:
-        over_http = median_seconds(post, 3)
     others = ", ".join(name for name in timings if name != fastest)
     peer_name = f"{fastest} (ahead of {others})" if others else fastest
-    return Result(contest.case, peer_name, contest.target, timings[fastest], over_http)
+    return Result(contest.case, peer_name, timings[fastest], median_seconds(in_memory, min(rounds, 3)))
 
 
 def job(operation: str, **fields: Any) -> Callable[[], Any]:

@@ -26,6 +26,15 @@ def with_factor(table: Columns, n_levels: int) -> Columns:
     return table | {"y": (table["y"] + rng.standard_normal(n_levels)[codes]).round(DECIMALS), "g": labels[codes]}
 
 
+def panel(n_rows: int, n_first: int, n_second: int, n_clusters: int) -> Columns:
+    """Five predictors, the crossed factors `g` and `h`, a `region` that `g` determines, and clusters `c`."""
+    rng, table = np.random.default_rng(4), linear_table(n_rows, 5)
+    g, h, c = (rng.integers(0, count, n_rows) for count in (n_first, n_second, n_clusters))
+    labels = np.array([f"level {code:04}" for code in range(n_first)])
+    y = table["y"] + rng.standard_normal(n_first)[g] + rng.standard_normal(n_clusters)[c]
+    return table | {"y": y.round(DECIMALS), "g": labels[g], "h": labels[h], "region": labels[g % 30], "c": c}
+
+
 def awkward_table(n_rows: int, n_predictors: int) -> Columns:
     """Strongly correlated columns with gaps and many whole numbers, a factor of 40 levels, and weights `w`."""
     rng, table = np.random.default_rng(2), with_factor(linear_table(n_rows, n_predictors, correlation=0.95), 40)

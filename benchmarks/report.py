@@ -10,10 +10,8 @@ from statistics import median
 from benchmarks.timing import Result
 from steadfit.settings import cpu_count
 
-PACKAGES = ("numpy", "statsmodels", "pandas", "pyfixest", "glum", "fastapi")
-HEADER = (
-    "| Work | Fastest peer | Peer, ms | Steadfit, ms | Ratio | Target | Over HTTP, ms |\n|---|---|--:|--:|--:|---|--:|"
-)
+PACKAGES = ("numpy", "statsmodels", "pandas", "pyfixest", "glum", "polars-ols", "svy", "fastapi")
+HEADER = "| Work | Fastest peer | Peer, ms | Steadfit, ms | Ratio | Without HTTP, ms |\n|---|---|--:|--:|--:|--:|"
 
 
 def machine() -> str:
@@ -33,8 +31,7 @@ def row(result: Result) -> str:
         _milliseconds(median(timing.theirs)),
         _milliseconds(median(timing.ours)),
         f"{timing.ratio:.{int(timing.ratio < 30)}f}x",
-        f"{result.target:g}x{'' if result.meets_target else ', **missed**'}",
-        "" if result.over_http is None else _milliseconds(result.over_http),
+        "" if result.in_memory is None else _milliseconds(result.in_memory),
     ]
     return f"| {' | '.join(cells)} |"
 

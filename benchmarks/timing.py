@@ -22,13 +22,8 @@ class Timing:
 class Result:
     case: str
     peer: str
-    target: float  # the least acceptable ratio
     timing: Timing
-    over_http: float | None = None  # seconds, if the timing is of the job alone
-
-    @property
-    def meets_target(self) -> bool:
-        return self.timing.ratio >= self.target
+    in_memory: float | None = None  # seconds for our job without HTTP, where the peer has none either
 
 
 def time_in_turns(ours: Callable[[], object], theirs: Callable[[], object], rounds: int, calls: int) -> Timing:

@@ -23,7 +23,7 @@ from tests.support import encode, run
 
 def table_of(data, labels=(), limits=DEFAULT_LIMITS, **options):
     reading = Reading("data", limits, labels, **options)
-    return settled(read_file(data.encode() if isinstance(data, str) else data, reading), reading)
+    return settled(read_file(memoryview(data.encode() if isinstance(data, str) else data), reading), reading)
 
 
 def read(data, **options):

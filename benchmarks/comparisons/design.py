@@ -33,5 +33,5 @@ def compare(bench: Bench) -> Iterator[Result]:
     request = {"sample": table, "variables": ["y"], "domains": ["domain"]}
     request |= {"weights": "w", "strata": "stratum", "cluster": "cluster"}
     case = "Totals of 200 domains, 200,000 rows, 500 strata, clusters"
-    for peer in ({"svy": by_svy}, {"R `svyby`": lambda: bench.r.value(SVYBY)}):
-        yield run(Contest(case, 10, "survey_estimate", request, answer, peer), bench)
+    peers = {"svy": by_svy, "R `svyby`": lambda: bench.r.value(SVYBY)}
+    yield run(Contest(case, "survey_estimate", request, answer, peers), bench)

@@ -46,7 +46,7 @@ def _likelihood(family: str, bench: Bench) -> Contest:
 
     request = {"data": table, "formula": "y ~ .", "family": family}
     # glum stops at a gradient of 1e-4.
-    return Contest(f"{family.title()} fit, 1,000,000 x 50", 2, "fit_glm", request, answer, {"glum": peer}, 0.01)
+    return Contest(f"{family.title()} fit, 1,000,000 x 50", "fit_glm", request, answer, {"glum": peer}, 0.01)
 
 
 def _selection(method: str, bench: Bench) -> Contest:
@@ -60,7 +60,6 @@ def _selection(method: str, bench: Bench) -> Contest:
     case = f"{method.title()} selection, logistic, 20,000 x 25"
     return Contest(
         case,
-        10,
         "select_terms",
         request,
         lambda reply: reply.summary.deviance,
@@ -74,7 +73,7 @@ def _robust(bench: Bench) -> Contest:
     bench.r.load("d", table)
     request = {"data": table, "formula": "y ~ .", "family": "poisson", "robust": True}
     peers = {"R `glmrob`": lambda: bench.r.value("c(coef(summary(robustbase::glmrob(y ~ ., poisson, d)))[, 1:2])")}
-    return Contest("Robust Poisson fit, 200,000 x 20", 4, "fit_glm", request, estimates_and_errors, peers, 1e-3)
+    return Contest("Robust Poisson fit, 200,000 x 20", "fit_glm", request, estimates_and_errors, peers, 1e-3)
 
 
 def _total(bench: Bench) -> Contest:
@@ -97,7 +96,7 @@ def _total(bench: Bench) -> Contest:
     }
     peers = {"statsmodels' fit and predict alone": peer}
     case = "Robust Poisson total, frame of 2 million"
-    return Contest(case, 3, "robust_total", request, lambda reply: reply.blup.estimate, peers)
+    return Contest(case, "robust_total", request, lambda reply: reply.blup.estimate, peers)
 
 
 def _simulation(bench: Bench) -> Contest:
@@ -107,4 +106,4 @@ def _simulation(bench: Bench) -> Contest:
     peers = {"a loop of R `glm`": lambda: bench.r.value(R_STUDY)}
     case = "`/simulate`, 5,000 Poisson replicates, n = 500"
     # The two draw different samples, so their RMSEs agree to within Monte Carlo error.
-    return Contest(case, 20, "simulate", request | {"seed": 1}, lambda reply: reply.results[0].rmse, peers, 0.05)
+    return Contest(case, "simulate", request | {"seed": 1}, lambda reply: reply.results[0].rmse, peers, 0.05)

@@ -1,23 +1,25 @@
 """Linear fits, influence, selection, prediction and the spline."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyfixest
 import statsmodels.api as sm
-import statsmodels.formula.api as smf
 
 from benchmarks.contest import Bench, Contest, estimates_and_errors, run
-from benchmarks.data import Columns, linear_table, with_factor
+from benchmarks.data import Columns, linear_table, panel
 from benchmarks.timing import Result
 
 R_TABLE = "c(coef(summary(lm(y ~ ., d)))[, 1:2])"
 
 
 def compare(bench: Bench) -> Iterator[Result]:
-    for contest in (_tall, _many_levels, _influence, _backward, _prediction, _spline):
+    levels = [_many_levels, partial(_many_levels, clustered=True), partial(_many_levels, nested=True)]
+    splines = [partial(_spline, all_knots=all_knots) for all_knots in (False, True)]
+    for contest in (_tall, *levels, _influence, _backward, _prediction, *splines):
         yield run(contest(bench), bench)
 
 
@@ -40,21 +42,36 @@ def _tall(bench: Bench) -> Contest:
         return [*fit.coef(), *fit.se()]
 
     peers = {"pyfixest": fixest, "statsmodels": statsmodels, "R `lm`": lambda: bench.r.value(R_TABLE)}
-    return Contest("Linear fit, 1,000,000 x 50", 5, "fit_ols", _request(bench, table), estimates_and_errors, peers)
+    return Contest("Linear fit, 1,000,000 x 50", "fit_ols", _request(bench, table), estimates_and_errors, peers)
 
 
-def _many_levels(bench: Bench) -> Contest:
-    table = with_factor(linear_table(200_000, 10), 500)
-    frame = pd.DataFrame(table)
+def _many_levels(bench: Bench, *, clustered: bool = False, nested: bool = False) -> Contest:
+    """pyfixest absorbs the factors, and gives the slopes alone. Our reply has every level's coefficient too."""
+    table, slopes = panel(200_000, 1000, 50, 50_000), "y ~ x1 + x2 + x3 + x4 + x5"
+    frame = pd.DataFrame(table).astype(dict.fromkeys(["g", "h", "region"], "category"))
+    factors = "g + h" + " + region" * nested
 
-    def statsmodels() -> list[float]:
-        fit = smf.ols("y ~ " + " + ".join(list(table)[1:]), frame).fit()
-        order = sorted(fit.params.index, key=lambda name: name.startswith("g["))  # it puts factors first
-        return [*fit.params[order], *fit.bse[order]]
+    def fixest() -> list[float]:
+        options = {"lean": True, "copy_data": False, "store_data": False}
+        fit = pyfixest.feols(f"{slopes} | {factors}", frame, vcov={"CRV1": "c"} if clustered else "iid", **options)
+        return [*fit.coef(), *fit.se()]
 
-    peers = {"statsmodels": statsmodels, "R `lm`": lambda: bench.r.value(R_TABLE)}
-    case = "Linear fit, 200,000 x 10 and a factor of 500 levels"
-    return Contest(case, 10, "fit_ols", _request(bench, table), estimates_and_errors, peers)
+    def answer(reply: Any) -> list[float]:
+        return [getattr(row, field) for field in ("estimate", "std_error") for row in reply.coefficients[1:6]]
+
+    unused = {"c"} - {"c" * clustered} | {"region"} - {"region" * nested}
+    request = {"data": {name: table[name] for name in table if name not in unused}, "formula": f"{slopes} + {factors}"}
+    request |= {"covariance": "cluster", "cluster": "c"} if clustered else {}
+    case = "Linear fit, 200,000 x 5, factors of 1,000 and 50 levels"
+    case = (
+        "The same, clustered on 50,000"
+        if clustered
+        else "The same, with a factor that another determines"
+        if nested
+        else case
+    )
+    # It counts a determined factor's levels against the degrees of freedom.
+    return Contest(case, "fit_ols", request, answer, {"pyfixest": fixest}, 1e-3)
 
 
 def _influence(bench: Bench) -> Contest:
@@ -66,13 +83,13 @@ def _influence(bench: Bench) -> Contest:
 
     request = _request(bench, linear_table(200_000, 20), include=["dfbetas"])
     peers = {"R `influence.measures`": lambda: bench.r.value(code)}
-    return Contest("Influence measures and all tests, 200,000 x 20", 5, "diagnose", request, answer, peers)
+    return Contest("Influence measures and all tests, 200,000 x 20", "diagnose", request, answer, peers)
 
 
 def _backward(bench: Bench) -> Contest:
     request = _request(bench, linear_table(10_000, 40, correlation=0.5, n_active=12), method="backward")
     peers = {"R `step`": lambda: bench.r.value('labels(terms(step(lm(y ~ ., d), direction = "backward", trace = 0)))')}
-    return Contest("Backward selection, 10,000 x 40", 100, "select_terms", request, lambda r: r.selected.terms, peers)
+    return Contest("Backward selection, 10,000 x 40", "select_terms", request, lambda r: r.selected.terms, peers)
 
 
 def _prediction(bench: Bench) -> Contest:
@@ -80,17 +97,18 @@ def _prediction(bench: Bench) -> Contest:
     request = _request(bench, table, new_data=table)
     peers = {"R `predict.lm`": lambda: bench.r.value('sum(predict(lm(y ~ ., d), d, interval = "prediction")[, "upr"])')}
     case = "Fit and prediction intervals, 200,000 x 20"
-    return Contest(case, 2, "predict_interval", request, lambda r: float(r.predictions.prediction_high.sum()), peers)
+    return Contest(case, "predict_interval", request, lambda r: float(r.predictions.prediction_high.sum()), peers)
 
 
-def _spline(bench: Bench) -> Contest:
+def _spline(bench: Bench, *, all_knots: bool) -> Contest:
     """SciPy's `make_smoothing_spline` is no peer here: at this size it stops, calling the problem ill-posed."""
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 10, 100_000)
     request = _request(bench, {"y": 5 + np.sin(x) + rng.normal(0, 0.2, len(x)), "x": x}, at=[2.0, 5.0, 8.0])
+    code = f"predict(smooth.spline(d$x, d$y, all.knots = {str(all_knots).upper()}), c(2, 5, 8))$y"
     peers = {
-        "R `smooth.spline`": lambda: bench.r.value("predict(smooth.spline(d$x, d$y, all.knots = TRUE), c(2, 5, 8))$y")
+        f"R `smooth.spline`, {'all knots, as ours' if all_knots else 'its default knots'}": lambda: bench.r.value(code)
     }
-    # R's search ends at a bound, far short of the GCV minimum, so the curves agree only to within their noise.
+    # With all knots, R's search ends at a bound, far short of the GCV minimum, so the curves agree only to within their noise.
     case = "Smoothing spline with GCV, 100,000 rows"
-    return Contest(case, 2, "smooth", request, lambda reply: reply.curve.fitted.tolist(), peers, tolerance=0.02)
+    return Contest(case, "smooth", request, lambda reply: reply.curve.fitted.tolist(), peers, tolerance=0.02)

@@ -21,17 +21,11 @@ CONNECTIONS, REQUESTS_EACH = 16, 10
 
 
 def compare(bench: Bench) -> Iterator[Result]:
-    small, large, awkward = linear_table(100, 5), linear_table(200_000, 20), awkward_table(70_000, 12)
-    cases = [
-        ("100 x 5", small, "JSON by column", 10),
-        *(("100 x 5", small, form, 2) for form in ("JSON by record", "csv", "parquet")),
-        ("200,000 x 20", large, "JSON by column", 5),
-        ("200,000 x 20", large, "JSON by record", 3),
-        *(("200,000 x 20", large, form, 2) for form in ("csv", "parquet")),
-        *(("awkward 70,000 x 13", awkward, form, 2) for form in PEER_PATHS),
-    ]
+    small, large, awkward = linear_table(140, 6), linear_table(200_000, 20), awkward_table(70_000, 12)
+    shapes = {"140 x 6": small, "200,000 x 20": large, "awkward 70,000 x 13": awkward}
+    cases = [(shape, table, form) for shape, table in shapes.items() for form in PEER_PATHS]
     with statsmodels_server() as their_port:
-        for shape, table, form, target in cases:
+        for shape, table, form in cases:
             body, quick = _body(table, form), len(table["y"]) < 1000
             with posting(bench.port, PATH, body) as ours, posting(their_port, PEER_PATHS[form], body) as theirs:
                 reply, peers = orjson.loads(ours()), orjson.loads(theirs())
@@ -41,14 +35,13 @@ def compare(bench: Bench) -> Iterator[Result]:
             yield Result(
                 f"`{PATH}` over HTTP, {shape}, {form.replace('csv', 'CSV').replace('parq', 'Parq')}",
                 PEER,
-                target,
                 timing,
             )
         body = _body(small, "JSON by column")
         with _burst(bench.port, body) as ours, _burst(their_port, body) as theirs:
             timing = time_in_turns(ours, theirs, rounds=5, calls=1)
         yield Result(
-            f"The same, 100 x 5: {CONNECTIONS * REQUESTS_EACH} requests on {CONNECTIONS} connections", PEER, 10, timing
+            f"The same, 140 x 6: {CONNECTIONS * REQUESTS_EACH} requests on {CONNECTIONS} connections", PEER, timing
         )
 
 

@@ -22,4 +22,4 @@ def compare(bench: Bench) -> Iterator[Result]:
         ours, theirs = lambda: pl.read_parquet(as_parquet()), lambda: orjson.loads(as_json())["observations"]
         require_same(ours()["leverage"].to_list(), theirs()["leverage"])
         timing = time_in_turns(ours, theirs, rounds=9, calls=1)
-    yield Result("`/diagnostics` over HTTP, 200,000 x 5, read back from Parquet", "The same reply as JSON", 3, timing)
+    yield Result("`/diagnostics` over HTTP, 200,000 x 5, read back from Parquet", "The same reply as JSON", timing)

@@ -31,8 +31,8 @@ class SelectRequest(WithResponse, WithLevel, RegressionRequest):
     """Terms that stay in every model, with their margins."""
     max_terms: Annotated[int, Field(ge=0)] | None = None
     """The most terms that the selected model may have."""
-    n_best: Annotated[int, Field(ge=1, le=20)] = 1
-    """With `exhaustive`, how many subsets of each size to list."""
+    n_best: Annotated[int, Field(ge=0, le=20)] = 1
+    """With `exhaustive`, how many subsets of each size to list. 0 seeks only the best of all, and is much faster."""
     max_seconds: Annotated[float, Field(gt=0)] = 30
     """With `exhaustive`, when to settle for the best found. At most half of the job's time limit is used."""
     include: list[Literal["model"]] = Field(default_factory=list)

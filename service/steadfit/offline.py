@@ -41,8 +41,8 @@ def _part(field: str) -> Part:
     if not equals:
         raise Refusal("invalid_request", f"Write the field {quote(field)} as NAME=VALUE, or NAME=@FILE.")
     if value.startswith("@"):
-        return Part(name, value[1:], _read(value[1:]))
-    return Part(name, None, value.encode(errors="surrogateescape"))
+        return Part(name, value[1:], memoryview(_read(value[1:])))
+    return Part(name, None, memoryview(value.encode(errors="surrogateescape")))
 
 
 def _read(name: str) -> bytes:

@@ -99,6 +99,8 @@ def test_the_search_finds_what_brute_force_finds(seed):
     assert_best_by_size(reply, fits, n_best)
     optimum = min(cost(*fit) for fit in fits.values())
     assert cost(*fits[tuple(reply["selected"]["terms"])]) == pytest.approx(optimum, rel=1e-9)
+    alone = select(data, reply["formula"], criterion=criterion, **options | {"n_best": 0})
+    assert (alone["selected"], alone["best_by_size"], alone["proven_optimal"]) == (reply["selected"], [], True)
 
 
 def test_the_optimum_need_not_be_the_best_of_its_size():

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from steadfit.data.table import Column, Numbers, Table, Text, take
 from steadfit.errors import Refusal, quote
-from steadfit.stats.arrays import Integers
+from steadfit.stats.arrays import Integers, number_keys
 
 Level = str | int | float
 UNSEEN = -1
@@ -42,7 +43,7 @@ def levels_of(column: Column) -> tuple[Level, ...]:
     """The distinct values of a complete column: numbers by value, text by code point."""
     if isinstance(column := _shown(column), Text):
         return tuple(column.values.unique().sort().to_list())
-    return tuple(map(_plain, np.unique(column.values).tolist()))
+    return tuple(values_of(Numbers(_distinct(column.values)[1])))
 
 
 def codes_of(column: Column, levels: Sequence[Level]) -> Integers:
@@ -56,18 +57,28 @@ def codes_of(column: Column, levels: Sequence[Level]) -> Integers:
         codes = column.values.cast(pl.Enum(labels), strict=False).to_physical()
         return codes.cast(pl.Int32).fill_null(UNSEEN).to_numpy()
     position = {label: index for index, label in enumerate(labels)}
-    present = np.unique(column.values)
-    translation = [position.get(str(_plain(value)), UNSEEN) for value in present.tolist()]
-    return np.array(translation, dtype=np.int32)[np.searchsorted(present, column.values)]
+    at, present = _distinct(column.values)
+    translation = [position.get(str(level), UNSEEN) for level in values_of(Numbers(present))]
+    return np.array(translation, dtype=np.int32)[at]
+
+
+def numbered(table: Table, name: str) -> tuple[Integers, int]:
+    """Each row's level, from 0 without gaps, and their number, where no level will be shown."""
+    column = table.labels(name)
+    require_exact(column, name, table)
+    if isinstance(column, Numbers):
+        codes, present = _distinct(column.values)
+        return codes, len(present)
+    levels = column.values.unique(maintain_order=True)
+    return column.values.cast(pl.Enum(levels)).to_physical().to_numpy(), len(levels)
 
 
 def cluster_codes(table: Table, name: str) -> Integers:
     """Each row's cluster, numbered from 0 without gaps."""
-    column = table.labels(name)
-    require_exact(column, name, table)
-    if len(levels := levels_of(column)) < 2:
+    codes, n_clusters = numbered(table, name)
+    if n_clusters < 2:
         raise Refusal("single_level", f"{table.describe(name)} has one value, and `cluster` needs at least two.")
-    return codes_of(column, levels)
+    return codes.astype(np.intp, copy=False)
 
 
 def values_of(column: Column) -> list[Level]:
@@ -81,6 +92,16 @@ def values_of(column: Column) -> list[Level]:
 def level_at(column: Column, row: int) -> Level:
     """One row's level."""
     return values_of(take(column, slice(row, row + 1)))[0]
+
+
+def _distinct(values: NDArray[Any]) -> tuple[Integers, NDArray[Any]]:
+    """Each value's position among the sorted distinct ones, and those. Small whole numbers need no sorting."""
+    if len(values) and 0 <= values.min() <= values.max() < 4 * len(values):
+        keys = values.astype(np.intp, copy=False)
+        if values.dtype.kind != "f" or (keys == values).all():
+            return number_keys(keys, int(keys.max()) + 1)
+    present, codes = np.unique(values, return_inverse=True)
+    return codes, present
 
 
 def _shown(column: Column) -> Column:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
@@ -52,12 +53,16 @@ def number_keys(keys: Integers, n_possible: int) -> tuple[Integers, Integers]:
 
 
 def matrix_root(symmetric: Floats) -> Floats:
-    """A matrix L with L L' equal to a positive semidefinite one, which may be singular. NaN if it is not finite."""
-    if not np.isfinite(symmetric).all():
+    """A matrix L with L L' equal to a positive semidefinite one, by Cholesky's method with pivoting.
+
+    Its columns beyond the rank are zero. It is NaN if the matrix is not finite.
+    """
+    if not symmetric.size or not np.isfinite(symmetric).all():
         return np.full_like(symmetric, np.nan)
-    values, vectors = np.linalg.eigh(symmetric)
-    # Eigenvalues at the level of rounding are zero, and their roots would not look it.
-    root: Floats = vectors * np.sqrt(np.where(values > len(values) * EPSILON * values.max(initial=0.0), values, 0.0))
+    # Pivots at the level of rounding are zero, and their roots would not look it.
+    upper, pivots, rank, _ = lapack.dpstrf(symmetric.T, tol=4 * len(symmetric) * EPSILON * symmetric.diagonal().max())
+    root = np.zeros(symmetric.shape)
+    root[pivots - 1, :rank] = np.tril(upper.T[:, :rank])
     return root
 
 

@@ -19,6 +19,9 @@ ALIASED_SHARE_OF_CENTRED_NORM = 1e-10
 ALIASED_SHARE_OF_NORM = 1e-13
 # Cholesky's relative error is about machine epsilon times the sum of the variance inflation factors.
 MAX_INFLATION_FOR_CHOLESKY = 1e6
+# With this share added to its diagonal, a singular X'WX has a factor, in which aliased columns keep a suspect share.
+RIDGE, SUSPECT_SHARE = 1e-12, 1e-7
+N_MIXTURES = 3
 NEAR_EXACT = 1e-10  # the residuals' norm over the response's
 QR_PANEL_WIDTH = 16
 RESPONSES_AT_ONCE = 16  # enough for BLAS to read the matrix once for many
@@ -133,6 +136,13 @@ def qr_of(triangle: Floats, kept: Booleans, floors: Floats) -> QR:
     return QR(triangle, kept, _spread_rows(invert_triangle(triangle[:, kept]), kept), floors)
 
 
+def triangle_of(columns: Floats) -> Floats:
+    """R of the QR decomposition of a matrix that is no wider than it is tall. Twice as fast as NumPy's."""
+    width = columns.shape[1]
+    reflected: Floats = lapack.dgeqrt(min(2 * QR_PANEL_WIDTH, width), columns)[0]
+    return np.triu(reflected[:width])
+
+
 def invert_triangle(triangle: Floats) -> Floats:
     """The inverse of an upper triangular matrix, which may be empty."""
     inverse: Floats = lapack.dtrtri(triangle)[0] if len(triangle) else triangle
@@ -144,28 +154,46 @@ def _weighted(values: Floats, weights: Floats | None) -> Floats:
 
 
 def _by_cholesky(x: Matrix, weights: Floats | None, allowed: Booleans | None) -> QR | None:
+    """None if it would lose needed digits."""
     gram = x.gram(weights)
-    squares = gram.diagonal()
-    kept = squares > 0 if allowed is None else (squares > 0) & allowed
-    whole = bool(kept.all())
-    scale = np.sqrt(squares[kept])
-    if not len(scale):
+    kept = gram.diagonal() > 0 if allowed is None else (gram.diagonal() > 0) & allowed
+    if not kept.any():
         return None
-    upper, failed = lapack.dpotrf((gram if whole else gram[np.ix_(kept, kept)]) / scale / scale[:, None])
-    if failed:
+    return _factor(x, weights, gram, kept) or _factor_without_aliased(x, weights, gram, kept)
+
+
+def _factor(x: Matrix, weights: Floats | None, gram: Floats, kept: Booleans) -> QR | None:
+    whole, scale = bool(kept.all()), np.sqrt(gram.diagonal()[kept])
+    upper, failed = lapack.dpotrf((gram if whole else gram[kept][:, kept]).T)
+    if failed or not (upper.diagonal() / scale).min() ** 2 * MAX_INFLATION_FOR_CHOLESKY >= 1:
         return None
-    inverse = invert_triangle(upper)
-    if not np.vdot(inverse.T, inverse.T) <= MAX_INFLATION_FOR_CHOLESKY:
+    triangle, root = upper, invert_triangle(upper)
+    if not row_squares(root) @ scale**2 <= MAX_INFLATION_FOR_CHOLESKY:
         return None
-    triangle, root = upper * scale, inverse / scale[:, None]
     if not whole:
-        root = _spread_rows(root, kept)
-        square, triangle = triangle, root.T @ gram
-        triangle[:, kept] = square
+        root, triangle = _spread_rows(root, kept), _spread_rows(upper.T, kept).T
+        triangle[:, ~kept] = root.T @ gram[:, ~kept]
     floors = _alias_floors(x, triangle, weights)
-    if (upper.diagonal() * scale <= floors[kept]).any():
+    return None if (upper.diagonal() <= floors[kept]).any() else QR(triangle, kept, root, floors)
+
+
+def _factor_without_aliased(x: Matrix, weights: Floats | None, gram: Floats, allowed: Booleans) -> QR | None:
+    """X'WX suggests which columns earlier ones determine, but has too few digits to be sure. The rows confirm it."""
+    ridged = gram[allowed][:, allowed]
+    squares = ridged.diagonal().copy()
+    np.fill_diagonal(ridged, squares * (1 + RIDGE))
+    upper, failed = lapack.dpotrf(ridged.T, overwrite_a=1)
+    kept = allowed.copy()
+    kept[allowed] = upper.diagonal() ** 2 > SUSPECT_SHARE * squares
+    suspects = np.flatnonzero(allowed & ~kept)
+    if failed or not len(suspects) or (qr := _factor(x, weights, gram, kept)) is None:
         return None
-    return QR(triangle, kept, root, floors)
+    qr.triangle[:, suspects] *= np.flatnonzero(kept)[:, np.newaxis] < suspects  # later columns have no part in them
+    # What is left of a few random mixtures is small only if what is left of each suspect is.
+    mixtures = np.random.default_rng(0).choice([-1.0, 1.0], (N_MIXTURES, len(suspects)))
+    mixtures *= np.linspace(1, 2, len(suspects)) / qr.floors[suspects]
+    left = x.dot_each(mixtures @ qr.null_space()[:, allowed[~kept]].T)
+    return qr if np.einsum("kn,kn->k", left, _weighted(left, weights)).max() <= 1 else None
 
 
 def _solve_by_qr(x: Matrix, y: Floats, weights: Floats | None, allowed: Booleans | None) -> Solution:

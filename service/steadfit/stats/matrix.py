@@ -6,7 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from steadfit.stats.arrays import Booleans, Floats, Integers, blocks, row_squares
+from steadfit.stats import sparse_rows
+from steadfit.stats.arrays import Booleans, Floats, Integers, blocks, matrix_root, row_squares, sum_by
+
+MOST_CANCELLATION = 1e5  # the size of a sum's terms over the sum's own
+MOST_SPELT_OUT = 4  # columns of a product, for each dense column
 
 
 @dataclass(frozen=True)
@@ -121,42 +125,67 @@ class Matrix:
         dense_gram = _dense_gram(self.dense, weights)
         if self.coded is None:
             return dense_gram
-        weighted = (self.coded if weights is None else sparse.diags_array(weights) @ self.coded).T
-        cross = weighted @ self.dense
-        gram = np.empty((self.n_columns, self.n_columns))
+        cross = self.coded.T @ (self.dense if weights is None else self.dense * weights[:, np.newaxis])
+        gram = np.zeros((self.n_columns, self.n_columns))
         gram[np.ix_(self.dense_at, self.dense_at)] = dense_gram
         gram[np.ix_(self.coded_at, self.dense_at)] = cross
         gram[np.ix_(self.dense_at, self.coded_at)] = cross.T
-        gram[np.ix_(self.coded_at, self.coded_at)] = (weighted @ self.coded).toarray()
+        sparse_rows.add_gram(gram, self.coded, self.coded_at, np.ones(self.n_rows) if weights is None else weights)
         return gram
 
     def gram_in(self, root: Floats, weights: Floats | None = None) -> Floats:
         """root' X'WX root."""
-        if self.coded is not None:  # indicators are well conditioned, and too many to spell out
-            return root.T @ self.gram(weights) @ root
+        if self.coded is not None:  # the columns are too many to spell out, unless forming X'WX first loses digits
+            gram = self.gram(weights)
+            product = root.T @ gram @ root
+            if gram.diagonal() @ row_squares(root) <= MOST_CANCELLATION * np.trace(product):
+                return product
         gram = np.zeros((root.shape[1], root.shape[1]))
-        for rows in blocks(*self.dense.shape):
-            gram += _dense_gram(self.dense[rows] @ root, None if weights is None else weights[rows])
+        for rows in blocks(self.n_rows, self.n_columns):
+            gram += _dense_gram(self.take(rows).dot(root), None if weights is None else weights[rows])
         return gram
+
+    def gram_root_in(self, root: Floats, weights: Floats | None = None) -> Floats:
+        """`matrix_root` of `gram_in`, which for sparse columns is cheaper and more exact in the other order."""
+        if self.coded is not None:
+            gram, scales = self.gram(weights), np.sqrt(row_squares(root))
+            gram *= scales
+            gram *= scales[:, np.newaxis]
+            bound, own = np.trace(gram), matrix_root(gram)[:, : root.shape[1]]
+            own /= np.where(scales > 0, scales, 1.0)[:, np.newaxis]
+            product = root.T @ own
+            if bound <= MOST_CANCELLATION * np.vdot(product, product):
+                return product
+        return matrix_root(self.gram_in(root, weights))
 
     def quadratic_forms(self, root: Floats) -> Floats:
         """x'Ax for each row x, where A = root root'."""
+        if self.coded is not None and root.shape[1] > MOST_SPELT_OUT * (len(self.dense_at) + 1):
+            # Only a few directions of x' root involve the dense columns. In the others, sparse entries alone count.
+            shared = np.linalg.qr(root[self.dense_at].T).Q
+            coded = root[self.coded_at]
+            coded -= coded @ shared @ shared.T
+            apart: Floats = sparse_rows.quadratic_forms(self.coded, coded @ coded.T).clip(0)
+            return self.quadratic_forms(root @ shared) + apart
         forms = np.empty(self.n_rows)
         for rows in blocks(self.n_rows, root.shape[1]):
             forms[rows] = row_squares(self.take(rows).dot(root))
         return forms
 
+    def summed(self, groups: Integers, n_groups: int, weights: Floats) -> "Matrix":
+        """The weighted sum of the rows of each group, with sparse columns still sparse."""
+        dense = np.array([sum_by(groups, column * weights, n_groups) for column in self.dense.T])
+        coded = self.coded
+        if coded is not None:
+            members = sparse.csc_array((weights, groups, np.arange(self.n_rows + 1)), (n_groups, self.n_rows))
+            coded = members.tocsr() @ coded
+        return replace(self, dense=dense.reshape(len(self.dense_at), n_groups).T, coded=coded)
+
     def group_sums(self, groups: Integers, n_groups: int, weights: Floats) -> Floats:
         """The weighted sum of the rows of each group: (n_groups, p)."""
         if n_groups == 1:
             return self.transpose_dot(weights)[np.newaxis]
-        sums = np.empty((n_groups, self.n_columns))
-        for position, column in zip(self.dense_at, self.dense.T, strict=True):
-            sums[:, position] = np.bincount(groups, column * weights, n_groups)
-        if self.coded is not None:
-            members = sparse.csc_array((weights, groups, np.arange(self.n_rows + 1)), (n_groups, self.n_rows))
-            sums[:, self.coded_at] = (members @ self.coded).toarray()
-        return sums
+        return np.ascontiguousarray(self.summed(groups, n_groups, weights).to_array())
 
     def uncentre(self, coefficients: Floats) -> Floats:
         """Coefficients, (p,) or (p, k), for the columns as the caller gave them."""

@@ -65,7 +65,7 @@ def _refuse_file_name(part: Part) -> None:
     if part.filename is None and FILE_NAME.fullmatch(part.content):
         raise Refusal(
             "not_a_file",
-            f"`{part.name}` holds the text {quote(part.content.decode(errors='replace'))}, not a file's content. "
+            f"`{part.name}` holds the text {quote(str(part.content, errors='replace'))}, not a file's content. "
             f"With curl, put @ before the file's name: -F {part.name}=@FILE.",
         )
 
@@ -80,14 +80,14 @@ def _value(name: str, annotation: Any, parts: list[Part]) -> Any:
     kinds = _kinds(annotation)
     if get_origin(kinds[0]) is not list:
         return _item(_only(parts), kinds)
-    if len(parts) == 1 and (text := as_utf8(name, parts[0].content)).lstrip().startswith(b"["):
+    if len(parts) == 1 and (text := as_utf8(name, bytes(parts[0].content))).lstrip().startswith(b"["):
         return read_value(name, text)
     return [_item(part, _kinds(get_args(kinds[0])[0])) for part in parts]
 
 
 def _item(part: Part, kinds: tuple[Any, ...]) -> Any:
     """The part as the first of `kinds` that it fits. If it fits none it stays text, for validation to refuse."""
-    text = as_utf8(part.name, part.content).strip()
+    text = as_utf8(part.name, bytes(part.content)).strip()
     for kind in () if str in kinds else kinds:  # a label such as "yes" is no boolean
         if kind in PARSERS:
             with suppress(ValidationError):

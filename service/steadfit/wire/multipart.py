@@ -1,4 +1,4 @@
-"""Splits a multipart/form-data body into its parts, copying each once."""
+"""Splits a multipart/form-data body into its parts, without copying them."""
 
 import io
 from dataclasses import dataclass
@@ -16,16 +16,18 @@ MAX_PARTS = 20_000
 class Part:
     name: str
     filename: str | None
-    content: bytes
+    content: memoryview
 
 
 class Collector:
-    """Gathers the pieces that the parser reports."""
+    """Finds the parts in a body, from the pieces that the parser reports of each block."""
 
-    def __init__(self) -> None:
+    def __init__(self, body: memoryview) -> None:
+        self.body, self.block, self.block_start = body, b"", 0
         self.parts: list[Part] = []
         self.headers = io.BytesIO()
-        self.content = io.BytesIO()
+        self.start: int | None = None
+        self.held_back, self.length = b"", 0  # what looked like a boundary comes in a buffer of the parser's own
         self.finished = False
 
     def add_header_text(self, data: bytes, start: int, end: int) -> None:
@@ -37,8 +39,12 @@ class Collector:
         self.headers.write(b"\n")
 
     def add_content(self, data: bytes, start: int, end: int) -> None:
-        """Keep a piece of the current part."""
-        self.content.write(memoryview(data)[start:end])
+        """Note a piece of the current part."""
+        if self.start is None and data is self.block:
+            self.start = self.block_start + start - self.length
+        elif self.start is None:
+            self.held_back += data[start:end]
+        self.length += end - start
 
     def end_part(self) -> None:
         """Close the current part, and start the next."""
@@ -50,8 +56,9 @@ class Collector:
         options = {key: value.decode(errors="replace") for key, value in parse_options_header(disposition)[1].items()}
         if b"name" not in options:
             raise _malformed("a part has no name")
-        self.parts.append(Part(options[b"name"], options.get(b"filename"), self.content.getvalue()))
-        self.headers, self.content = io.BytesIO(), io.BytesIO()
+        content = memoryview(self.held_back) if self.start is None else self.body[self.start :][: self.length]
+        self.parts.append(Part(options[b"name"], options.get(b"filename"), content))
+        self.headers, self.start, self.held_back, self.length = io.BytesIO(), None, b"", 0
 
     def finish(self) -> None:
         """Note that the closing boundary came."""
@@ -60,7 +67,7 @@ class Collector:
 
 def split_parts(body: memoryview, content_type: str) -> list[Part]:
     """The parts of a form, in order."""
-    collector = Collector()
+    collector = Collector(body)
     try:
         boundary = parse_options_header(content_type)[1].get(b"boundary")
         if not boundary:
@@ -78,7 +85,8 @@ def split_parts(body: memoryview, content_type: str) -> list[Part]:
         )
         # The parser takes only bytes, and a block at a time spares a second copy of the whole body.
         for at in range(0, len(body), CACHED_BYTES):
-            parser.write(body[at : at + CACHED_BYTES].tobytes())
+            collector.block, collector.block_start = body[at : at + CACHED_BYTES].tobytes(), at
+            parser.write(collector.block)
     except (FormParserError, ValueError):
         raise _malformed("its parts are malformed") from None
     if not collector.finished:

@@ -11,6 +11,7 @@ from steadfit.data.levels import MAX_EXACT_INTEGER
 from steadfit.data.readers.options import Reading
 from steadfit.data.table import Column, Numbers, Text, Unusable
 from steadfit.errors import quote
+from steadfit.stats.arrays import Floats
 
 # Among numbers or dates. A dash is not one of them, since it often means zero.
 MISSING = ["NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null", ".", "..", "...", "\u2026", ":"]
@@ -149,9 +150,8 @@ def booleans(truths: pl.Series) -> Numbers:
     return Numbers((truths.cast(pl.Float64) if truths.has_nulls() else truths).to_numpy(), boolean=True)
 
 
-def finite(values: pl.Series) -> Numbers | Unusable:
-    """Floats, with null and NaN both missing."""
-    floats = values.cast(pl.Float64).to_numpy()
+def finite(floats: Floats) -> Numbers | Unusable:
+    """A column in which NaN is missing."""
     if (infinite := np.isinf(floats)).any():
         return Unusable(f"is infinite in row {infinite.argmax()}. Give a finite number, or leave the cell empty.")
     return Numbers(floats)
@@ -180,7 +180,7 @@ def _numbers(written: pl.Series, mark: str) -> Numbers | Unusable:
         integers = values.cast(pl.Int64, strict=False)
         if not integers.has_nulls():
             return Numbers(integers.to_numpy())
-    return finite(floats)
+    return finite(floats.to_numpy())
 
 
 def _why_not_numbers(values: pl.Series, readable: pl.Series, reading: Reading) -> str:

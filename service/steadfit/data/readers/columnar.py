@@ -25,7 +25,7 @@ UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 SCALAR_TESTS = ("integer", "floating", "decimal", "boolean", "null", "string", "large_string", "string_view")
 
 
-def read_parquet(data: bytes, reading: Reading) -> Table:
+def read_parquet(data: memoryview, reading: Reading) -> Table:
     """A table from Parquet. Its stated size is checked before anything is unpacked."""
     field, metadata = reading.field, pq.read_metadata(pa.BufferReader(data))
     groups, width = [metadata.row_group(at) for at in range(metadata.num_row_groups)], metadata.num_columns
@@ -51,9 +51,9 @@ def read_parquet(data: bytes, reading: Reading) -> Table:
     return _table(schema, table, "Parquet", reading)
 
 
-def read_arrow(data: bytes, reading: Reading) -> Table:
+def read_arrow(data: memoryview, reading: Reading) -> Table:
     """A table from Arrow IPC, as a file or a stream."""
-    open_reader = pa.ipc.open_file if data.startswith(b"ARROW1") else pa.ipc.open_stream
+    open_reader = pa.ipc.open_file if bytes(data[:6]) == b"ARROW1" else pa.ipc.open_stream
     table = open_reader(pa.py_buffer(data), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
     require_cells(reading.field, table.num_rows * table.num_columns, reading.limits)
     require_bytes(f"`{reading.field}`", table.nbytes, reading.limits)
@@ -66,14 +66,16 @@ def typed_column(*chunks: pa.Array) -> Column | Unusable:
         return _unusable(kind)
     if pa.types.is_date32(kind):
         return Numbers(pl.Series(pa.chunked_array(chunks)).to_physical().cast(pl.Float64).to_numpy(), date=True)
+    if pa.types.is_floating(kind):  # NumPy's memory is the cheapest to fill, and one copy lets the file go
+        return finite(np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks], dtype=np.float64))
     values = pl.concat(map(_series, chunks), rechunk=True)
     if values.dtype == pl.String:
         return Text(values)
     if values.dtype == pl.Boolean:
         return booleans(values)
     if values.dtype.is_integer() and not (exact := values.cast(pl.Int64, strict=False)).has_nulls():
-        return Numbers(exact.to_numpy())
-    column = finite(values)
+        return Numbers(exact.to_numpy(writable=True))  # a copy, too
+    column = finite(values.cast(pl.Float64).to_numpy())
     if values.dtype.is_integer() and isinstance(column, Numbers) and (np.abs(column.values) >= MAX_EXACT_INTEGER).any():
         return replace(column, written=values.cast(pl.String))  # as labels, they stay exact
     return column

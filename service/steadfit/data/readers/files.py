@@ -25,10 +25,10 @@ SIGNATURES = {
 }
 
 
-def read_file(data: bytes, reading: Reading) -> Table:
+def read_file(data: memoryview, reading: Reading) -> Table:
     """The table as its format gives it, for `settled` to finish."""
     field = reading.field
-    data = gunzip(f"`{field}`", data, reading.limits) if data.startswith(GZIP_SIGNATURE) else data
+    data = memoryview(gunzip(f"`{field}`", data, reading.limits)) if data[:2] == GZIP_SIGNATURE else data
     kind = next((kind for kind, signature in SIGNATURES.items() if signature.match(data)), "CSV")
     try:
         return _read(kind, data, reading)
@@ -45,12 +45,12 @@ def read_file(data: bytes, reading: Reading) -> Table:
         raise Refusal("unreadable_file", detail, 400) from None
 
 
-def _read(kind: str, data: bytes, reading: Reading) -> Table:
+def _read(kind: str, data: memoryview, reading: Reading) -> Table:
     if kind == "CSV":
-        text = as_utf8(reading.field, data, reading.encoding)
+        text = as_utf8(reading.field, _as_bytes(data), reading.encoding)
         return read_json_file(text, reading) if JSON_START.match(text) else read_delimited(text, reading)
     if kind == "xlsx":
-        return read_workbook(data, reading)
+        return read_workbook(_as_bytes(data), reading)
     if kind == "xls":
         detail = f"`{reading.field}` is an xls workbook, or one with a password. Save it as xlsx, with no password."
         raise Refusal("unsupported_media_type", detail, 415)
@@ -61,4 +61,9 @@ def _read(kind: str, data: bytes, reading: Reading) -> Table:
         return (read_parquet if kind == "Parquet" else read_arrow)(data, reading)
     from steadfit.data.readers.statistical import read_statistical
 
-    return read_statistical(kind, data, reading)
+    return read_statistical(kind, _as_bytes(data), reading)
+
+
+def _as_bytes(data: memoryview) -> bytes:
+    """A copy, unless it views the whole of some bytes."""
+    return data.obj if isinstance(data.obj, bytes) and len(data.obj) == len(data) else data.tobytes()

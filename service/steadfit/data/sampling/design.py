@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.data.design import check_magnitude
-from steadfit.data.sampling.labels import Crossing, cross, names_in, numbered
+from steadfit.data.levels import numbered
+from steadfit.data.sampling.labels import Crossing, cross, names_in
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.stats.arrays import Floats, Integers, number_pairs, sum_by

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from steadfit.data.levels import Level, codes_of, levels_of, require_exact
 from steadfit.data.table import Numbers, Table
-from steadfit.stats.arrays import Integers, number_keys, number_pairs
+from steadfit.stats.arrays import Integers, number_pairs
 
 
 @dataclass(frozen=True)
@@ -42,17 +41,3 @@ def cross(table: Table, names: Sequence[str]) -> Crossing:
         shown = list(map(bool, levels)) if isinstance(column, Numbers) and column.boolean else levels
         cells = [(*cells[cell], shown[level]) for cell, level in zip(outer.tolist(), inner.tolist(), strict=True)]
     return Crossing(names, codes.astype(np.min_scalar_type(-len(cells) - 1)), cells)
-
-
-def numbered(table: Table, name: str) -> tuple[Integers, int]:
-    """Each row's level, and their number, where no level will be shown."""
-    column = table.labels(name)
-    require_exact(column, name, table)
-    if isinstance(column, Numbers) and column.values.dtype.kind == "i" and column.values.min() >= 0:
-        codes, distinct = number_keys(column.values, int(column.values.max()) + 1)
-        return codes, len(distinct)
-    if isinstance(column, Numbers):
-        distinct, codes = np.unique(column.values, return_inverse=True)
-        return codes, len(distinct)
-    levels = column.values.unique()
-    return column.values.cast(pl.Enum(levels)).to_physical().to_numpy(), len(levels)

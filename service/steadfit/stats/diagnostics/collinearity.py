@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse.linalg import svds
 
 from steadfit.stats.arrays import Floats
+from steadfit.stats.least_squares import triangle_of
 from steadfit.stats.linear.fit import LeastSquares
+
+MOST_FOR_FULL_SVD = 150
 
 
 def generalised_vifs(fit: LeastSquares, spans: Sequence[range]) -> list[float]:
@@ -39,9 +43,15 @@ def condition_numbers(fit: LeastSquares) -> tuple[float, float]:
 
 
 def _norm(matrix: Floats) -> float:
-    return float(np.linalg.norm(matrix, 2)) if np.isfinite(matrix).all() else np.nan
+    """The largest singular value, which in a large matrix Lanczos' method finds without the others."""
+    if not np.isfinite(matrix).all():
+        return np.nan
+    if len(matrix) <= MOST_FOR_FULL_SVD:
+        return float(np.linalg.norm(matrix, 2))
+    size = np.abs(matrix).max()
+    return float(size * svds(matrix / size, 1, tol=1e-6, return_singular_vectors=False, rng=0)[0])
 
 
 def _log_volume(columns: Floats) -> float:
-    sides = np.linalg.norm(columns) if columns.shape[1] == 1 else np.linalg.qr(columns).R.diagonal()
+    sides = np.linalg.norm(columns) if columns.shape[1] == 1 else triangle_of(columns).diagonal()
     return float(np.log(np.abs(sides)).sum())

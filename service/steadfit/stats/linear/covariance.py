@@ -10,10 +10,11 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.linalg import lapack
 
-from steadfit.stats.arrays import Booleans, Floats, Integers, matrix_root
+from steadfit.stats.arrays import Booleans, Floats, Integers, row_squares
 from steadfit.stats.inference import Coefficients, FTest, f_test, wald_table
-from steadfit.stats.least_squares import invert_triangle
+from steadfit.stats.least_squares import triangle_of
 from steadfit.stats.linear.fit import LeastSquares
 from steadfit.stats.matrix import Matrix
 
@@ -29,9 +30,9 @@ class Covariance:
 
     sigma: float
     df: float  # infinite where tests are normal
-    sandwich: Floats | None = None  # (rank, rank)
+    sandwich: Floats | None = None  # (rank, rank), whose columns are independent but for those that are zero
 
-    @property
+    @cached_property
     def noise(self) -> float:
         """Along a unit direction, a standard error this small is a sandwich's rounding error.
 
@@ -47,9 +48,11 @@ class Covariance:
         """
         if self.sandwich is None or not np.isfinite(self.sandwich).all():
             return np.zeros((0, 0))
-        axes, spreads, _ = np.linalg.svd(self.sandwich)
-        seen = spreads > self.noise
-        return axes[:, ~seen] if seen.sum() < self.df else axes[:, :0]
+        seen = row_squares(self.sandwich.T) > self.noise**2
+        if seen.all() or seen.sum() >= self.df:
+            return self.sandwich[:, :0]
+        unseen: Floats = np.linalg.qr(self.sandwich[:, seen], "complete").Q[:, seen.sum() :]
+        return unseen
 
     def understates(self, x: Matrix, root: Floats) -> Booleans:
         """For which rows' combinations of the coefficients those directions matter."""
@@ -103,7 +106,7 @@ def covariance_matrix(fit: LeastSquares, covariance: Covariance) -> Floats:
 def heteroscedastic(fit: LeastSquares, classical: Covariance, kind: Sandwich, leverage: Floats | None) -> Covariance:
     """R: `vcovHC`. HC2 and HC3 need the `leverage`, which must be below 1."""
     squares = squared_scores(_scores(fit), kind, leverage, fit.x.n_rows / fit.df_residual)
-    return replace(classical, sandwich=matrix_root(fit.x.gram_in(fit.qr.root, squares)))
+    return replace(classical, sandwich=fit.x.gram_root_in(fit.qr.root, squares))
 
 
 def squared_scores(scores: Floats, kind: Sandwich, leverage: Floats | None, rows_per_df: Floats | float) -> Floats:
@@ -116,9 +119,9 @@ def squared_scores(scores: Floats, kind: Sandwich, leverage: Floats | None, rows
 def clustered(fit: LeastSquares, classical: Covariance, clusters: Integers, *, linear: bool) -> Covariance:
     """R: `vcovCL`, whose type is HC1 for a `linear` model and HC0 for others. Tests are t on the clusters less 1."""
     n_clusters = int(clusters.max()) + 1
-    sums = fit.x.group_sums(clusters, n_clusters, _scores(fit)) @ fit.qr.root
     correction = n_clusters / (n_clusters - 1) * ((fit.x.n_rows - 1) / fit.df_residual if linear else 1.0)
-    return Covariance(classical.sigma, n_clusters - 1, matrix_root(correction * (sums.T @ sums)))
+    sums = fit.x.summed(clusters, n_clusters, _scores(fit) * math.sqrt(correction))
+    return Covariance(classical.sigma, n_clusters - 1, sums.gram_root_in(fit.qr.root))
 
 
 def wald(departures: Floats, directions: Floats, covariance: Covariance, given: int = 0) -> FTest:
@@ -129,24 +132,33 @@ def wald(departures: Floats, directions: Floats, covariance: Covariance, given: 
     count = len(departures) - given
     if covariance.sandwich is None or not count:
         return f_test(float(departures[:count] @ departures[:count]), count, covariance.sigma**2, covariance.df)
-    upper = np.linalg.qr(covariance.root_of(directions[::-1]).T).R
-    if not np.abs(upper.diagonal()).min() > covariance.noise:
-        return FTest(math.nan, count, covariance.df, math.nan)
-    scores = (departures[::-1] @ invert_triangle(upper))[given:]
-    return f_test(float(scores @ scores), count, 1.0, covariance.df)
+    return _sandwich_test(departures, covariance.root_of(directions), covariance, given)
+
+
+def _sandwich_test(departures: Floats, root: Floats, covariance: Covariance, given: int) -> FTest:
+    """`root` is that of the departures' covariance."""
+    size, statistic = len(departures), math.nan
+    if np.count_nonzero(root.any(axis=0)) >= size:
+        upper = triangle_of(root[::-1].T)
+        if np.abs(upper.diagonal()).min() > covariance.noise:
+            scores = lapack.dtrtrs(upper, departures[::-1], trans=1)[0][given:]
+            statistic = float(scores @ scores)
+    return f_test(statistic, size - given, 1.0, covariance.df)
 
 
 def overall_test(fit: LeastSquares, covariance: Covariance) -> FTest:
     """That every coefficient but the intercept is zero."""
     first = int(fit.x.intercept)
-    if covariance.sandwich is None:
-        return f_test(fit.ss_regression, fit.qr.rank - first, fit.variance, fit.df_residual)
-    return wald(fit.effects[first:], np.eye(fit.qr.rank)[first:], covariance)
+    if covariance.sandwich is None or fit.qr.rank == first:
+        return f_test(fit.ss_regression, fit.qr.rank - first, fit.variance, covariance.df)
+    return _sandwich_test(fit.effects[first:], covariance.sandwich[first:], covariance, 0)
 
 
 def _lengths(rows: Floats) -> Floats:
     """A length can lie within the range of floats when its square does not."""
-    lengths: Floats = np.hypot.reduce(rows, axis=1, initial=0.0)
+    lengths: Floats = np.sqrt(row_squares(rows))
+    if (extreme := (lengths < 1e-140) | (lengths > 1e140)).any():
+        lengths[extreme] = np.hypot.reduce(rows[extreme], axis=1, initial=0.0)
     return lengths
 
 

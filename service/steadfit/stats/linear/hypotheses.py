@@ -66,6 +66,6 @@ def tukey(fit: LeastSquares, means: Floats, covariance: Covariance, level: float
     statistic = estimate / np.where(std_error > 0, std_error, np.nan)
     # The family is the levels that can be compared with some other.
     n_means = max(len({*earlier[determined], *later[determined]}), 2)
-    p_value = np.array([studentized_range.tail(abs(t) * math.sqrt(2), n_means, covariance.df) for t in statistic])
+    p_value = studentized_range.tail(np.abs(statistic) * math.sqrt(2), n_means, covariance.df)
     margin = studentized_range.quantile(level, n_means, covariance.df) / math.sqrt(2) * std_error
     return Coefficients(estimate, std_error, statistic, p_value, estimate - margin, estimate + margin)

@@ -95,5 +95,6 @@ def inverse_information(areas: Areas, variances: Floats, area_variance: float) -
     weighted = areas.x * variances[:, np.newaxis]
     totals, x_totals = areas.sums(variances), areas.sums(weighted)
     posterior = area_variance / (1 + area_variance * totals)
-    inverse = np.linalg.pinv(weighted.T @ areas.x - (x_totals.T * posterior) @ x_totals, rcond=1e-15, hermitian=True)
+    gram = np.eye(areas.x.shape[1]) if variances is areas.weights else weighted.T @ areas.x  # the basis is orthonormal
+    inverse = np.linalg.pinv(gram - (x_totals.T * posterior) @ x_totals, rcond=1e-15, hermitian=True)
     return inverse.astype(np.float64, copy=False), totals, x_totals

@@ -26,7 +26,7 @@ def invert(matrix: Floats) -> float:
     return log_determinant
 
 
-@compiled()
+@compiled(fastmath={"reassoc", "contract"})  # a sum in any order can be vectorised
 def dot_row(matrix: Floats, row: int, vector: Floats) -> float:
     """The product of one row with a vector."""
     total = 0.0

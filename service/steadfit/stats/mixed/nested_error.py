@@ -28,6 +28,7 @@ class AreaDesign:
     areas: Areas
     means: Floats  # (d, r)
     within: Floats  # (r, r): the products of the columns less their area means
+    span: Floats  # (r, k): an orthonormal basis that holds the means. Outside it, area effects change nothing
 
 
 def design_of(areas: Areas) -> AreaDesign:
@@ -35,7 +36,8 @@ def design_of(areas: Areas) -> AreaDesign:
     means = areas.means(areas.x)
     deviations = areas.x - np.repeat(means, np.diff(areas.starts), axis=0)
     deviations *= np.sqrt(areas.weights)[:, np.newaxis]
-    return AreaDesign(areas, means, deviations.T @ deviations)
+    span = np.linalg.qr(means.T).Q if len(means) < means.shape[1] else np.eye(means.shape[1])
+    return AreaDesign(areas, means, deviations.T @ deviations, span)
 
 
 def fit_nested_error(design: AreaDesign, y: Floats, *, reml: bool) -> MixedFit:
@@ -50,9 +52,12 @@ def fit_nested_error(design: AreaDesign, y: Floats, *, reml: bool) -> MixedFit:
     if len(y) <= len(start) or not squares > 1e-26 * float(weights @ y**2):
         raise no_unit_variance()
     df = len(y) - len(start) * reml
-    sums = (design.within, (weights * deviations) @ areas.x, squares, design.means, means, sizes, df, reml)
+    span = design.span
+    within, within_y = span.T @ design.within @ span, (weights * deviations) @ areas.x @ span
+    sums = (within, within_y, squares, design.means @ span, means, sizes, df, reml)
     ratio, calls = _best_ratio(sums, sizes.sum() / np.count_nonzero(sizes))
     _, _, ss_error, step, inverse = _profile(ratio, *sums)
+    step, inverse = span @ step, span @ inverse @ span.T + (np.eye(len(span)) - span @ span.T)
     effects = shrinkage(sizes, ratio) * (means - design.means @ step)
     residuals -= areas.x @ step + effects[areas.codes]
     unit = ss_error / df

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.linalg import lapack
 
 from steadfit.compilation import compiled
 from steadfit.errors import Refusal
@@ -12,10 +13,12 @@ from steadfit.stats.glm.model import TOLERANCE, Convergence
 from steadfit.stats.glm.moments import huber_moments
 from steadfit.stats.glm.robust import COLLAPSED_SHARE, HUBER_C
 from steadfit.stats.mixed.areas import MixedFit, not_converged
-from steadfit.stats.mixed.kernels import add_outer, add_row, dot_row, invert
+from steadfit.stats.mixed.kernels import add_row, dot_row
 from steadfit.stats.mixed.nested_error import AreaDesign, shrinkage
 
 MAX_ITERATIONS = 5000
+# The equations' slope costs more than many steps, so it is renewed only after this many, or this much relative change.
+STEPS_PER_SLOPE, MOST_DRIFT = 50, 0.2
 
 
 def fit_sinha_rao(
@@ -29,19 +32,14 @@ def fit_sinha_rao(
     deviations = np.abs(y - np.median(y)) * np.sqrt(areas.weights)
     floor = float(COLLAPSED_SHARE * min(np.median(deviations[deviations > 0]), math.sqrt(start.dispersion))) ** 2
     residuals = y - areas.x @ start.coefficients
-    step, area, unit, iterations, change = _iterate(
-        areas.x,
-        residuals,
-        areas.weights,
-        areas.starts,
-        design.means,
-        start.area_variance,
-        start.dispersion,
-        c,
-        square,
-        floor,
-        max_iterations,
-    )
+    step, area, unit = np.zeros(areas.x.shape[1]), start.area_variance, start.dispersion
+    iterations, change = 0, math.inf
+    while iterations < max_iterations and change >= TOLERANCE and unit > floor:
+        inverse = _inverse_slope(design, residuals, area, unit, c)
+        sample = areas.x, residuals, areas.weights, areas.starts, design.means
+        most = min(STEPS_PER_SLOPE, max_iterations - iterations)
+        area, unit, taken, change = _iterate(*sample, inverse, step, area, unit, c, square, floor, most)
+        iterations += taken
     if not unit > floor:
         raise Refusal(
             "scale_collapsed",
@@ -69,6 +67,22 @@ def _covariance(design: AreaDesign, area: float, unit: float, inefficiency: floa
     return covariance
 
 
+@np.errstate(divide="ignore")
+def _inverse_slope(design: AreaDesign, residuals: Floats, area: float, unit: float, c: float) -> Floats:
+    """(X'V^-1 O X)^-1, where O holds the weights that clip each residual. It sets the steps' pace, not their end."""
+    areas = design.areas
+    kept = c * np.sqrt(area + unit / areas.weights) / np.abs(residuals)
+    # X'WX is the identity, so only the clipped units and the area means change it.
+    clipped = np.flatnonzero(kept < 1)
+    x, lost = areas.x[clipped], areas.weights[clipped] * (1 - kept[clipped])
+    sums = design.means * areas.masses[:, np.newaxis]
+    np.subtract.at(sums, areas.codes[clipped], x * lost[:, np.newaxis])
+    x *= np.sqrt(lost)[:, np.newaxis]
+    slope = np.eye(x.shape[1]) - x.T @ x - (design.means.T * shrinkage(areas.masses, area / unit)) @ sums
+    inverse: Floats = np.ascontiguousarray(lapack.dgesv(slope, np.eye(len(slope)))[2]) if len(slope) else slope
+    return inverse
+
+
 @compiled(error_model="numpy")
 def _iterate(
     x: Floats,
@@ -76,26 +90,28 @@ def _iterate(
     weights: Floats,
     starts: Integers,
     means: Floats,
+    inverse: Floats,
+    total_step: Floats,
     area: float,
     unit: float,
     c: float,
     consistency: float,
     floor: float,
     max_iterations: int,
-) -> tuple[Floats, float, float, int, float]:
-    """The change in the coefficients, both variances, the steps taken and the last one's size.
+) -> tuple[float, float, int, float]:
+    """Steps while one `inverse` slope is near enough. Returns both variances, the steps taken and the last one's size.
 
-    `residuals` are those before the area effects, and are updated in place.
+    `residuals` are those before the area effects. They and `total_step` are updated in place.
     """
-    total_step, change, iteration = np.zeros(x.shape[1]), np.inf, 0
-    bounds, typical = np.zeros(len(weights)), weights.mean()
-    while iteration < max_iterations and change >= TOLERANCE and unit > floor:
+    change, drift, iteration = np.inf, 0.0, 0
+    bounds, typical, step = np.zeros(len(weights)), weights.mean(), np.zeros(len(inverse))
+    while iteration < max_iterations and change >= TOLERANCE and unit > floor and drift < MOST_DRIFT:
         iteration += 1
         for i in range(len(bounds)):
             bounds[i] = c * math.sqrt(area + unit / weights[i])
-        step = _coefficient_step(x, residuals, weights, starts, means, area / unit, bounds)
-        squares = 0.0
+        score, squares = _score(x, residuals, weights, starts, means, area / unit, bounds), 0.0
         for j in range(len(step)):
+            step[j] = dot_row(inverse, j, score)
             total_step[j], squares = total_step[j] + step[j], squares + step[j] ** 2
         for i in range(len(residuals)):
             residuals[i] -= dot_row(x, i, step)
@@ -103,40 +119,27 @@ def _iterate(
         variance = area * typical + unit
         moved = math.sqrt(squares / len(residuals) / variance)
         change = max(moved, abs(new_area - area) * typical / variance, abs(new_unit - unit) / unit)
+        # The slope in the areas' means falls with their variance, so a small change in a small one counts too.
+        ratios, most = (area / unit, new_area / new_unit), len(residuals) * typical
+        drift += max(change, abs(math.log((1 + most * ratios[1]) / (1 + most * ratios[0]))))
         area, unit = new_area, new_unit
-    return total_step, area, unit, iteration, change
+    return area, unit, iteration, change
 
 
 @compiled(error_model="numpy")
-def _coefficient_step(
+def _score(
     x: Floats, residuals: Floats, weights: Floats, starts: Integers, means: Floats, ratio: float, bounds: Floats
 ) -> Floats:
-    """(X'V^-1 O X)^-1 X'V^-1 O r, where O holds the weights that clip each residual."""
-    width = x.shape[1]
-    # X'WX is the identity, so only the clipped units and the area means change it.
-    gram, score, step = np.zeros((width, width)), np.zeros(width), np.zeros(width)
-    weighted_sums = np.zeros(means.shape)
+    """X'V^-1 times the clipped residuals."""
+    score = np.zeros(x.shape[1])
     for k in range(len(means)):
         mass = clipped_sum = 0.0
-        weighted_sum = weighted_sums[k]
         for i in range(starts[k], starts[k + 1]):
             clipped = min(max(residuals[i], -bounds[i]), bounds[i])
             mass, clipped_sum = mass + weights[i], clipped_sum + weights[i] * clipped
             add_row(score, weights[i] * clipped, x, i)
-            if clipped != residuals[i]:
-                lost = weights[i] * (clipped / residuals[i] - 1)
-                add_row(weighted_sum, lost, x, i)
-                add_outer(gram, lost, x, x, i)
-        add_row(weighted_sum, mass, means, k)
-        share = mass * ratio / (1 + mass * ratio)
-        add_row(score, -share * clipped_sum, means, k)
-        add_outer(gram, -share, means, weighted_sums, k)
-    for j in range(width):
-        gram[j, j] += 1.0
-    invert(gram)
-    for j in range(width):
-        step[j] = dot_row(gram, j, score)
-    return step
+        add_row(score, -mass * ratio / (1 + mass * ratio) * clipped_sum, means, k)
+    return score
 
 
 @compiled(error_model="numpy")

@@ -50,10 +50,13 @@ def most_terms_with_residuals(space: SearchSpace) -> int:
 
 
 def search(space: SearchSpace, criterion: Criterion, n_best: int, out_of_time: Callable[[], bool]) -> BestSubsets:
-    """However soon time runs out, the first descent is finished, and it meets a subset of every size."""
+    """However soon time runs out, the first descent is finished, and it meets a subset of every size.
+
+    With `n_best` 0, only the best of all is sought, which rules out far more of the tree.
+    """
     full = space.full
     candidates, stack = _candidates(space), _root(space)
-    records = no_records(len(space.spans), space.max_terms, full.qr.rank, n_best)
+    records = no_records(len(space.spans), space.max_terms, n_best, *space.trade_off(criterion), full.ss_noise)
     origin = _vectors(_factor_rows(full), full.qr.floors, n_frames=2)
 
     @cache

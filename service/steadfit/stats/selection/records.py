@@ -20,16 +20,23 @@ class Records(NamedTuple):
 
     by_size: Leaders
     by_rank: Leaders
-    ceilings: Floats  # for each rank, the least SSE at that rank or below
+    ceilings: Floats  # for each rank, the SSE that would tie with the best subset so far
+    # The criterion orders subsets as SSE / scale + penalty does, with each by rank.
+    scales: Floats
+    penalties: Floats
+    ss_noise: float
 
 
-def no_records(n_terms: int, max_terms: int, max_rank: int, n_best: int) -> Records:
-    """The records before any subset is tried."""
+def no_records(
+    n_terms: int, max_terms: int, n_best: int, scales: Floats, penalties: Floats, ss_noise: float
+) -> Records:
+    """The records before any subset is tried. With `n_best` 0, those by size are unbeatable, and so cost nothing."""
 
-    def vacant(*shape: int) -> Leaders:
-        return Leaders(np.full(shape, np.inf), np.zeros((*shape, n_terms), dtype=bool))
+    def table(score: float, *shape: int) -> Leaders:
+        return Leaders(np.full(shape, score), np.zeros((*shape, n_terms), dtype=bool))
 
-    return Records(vacant(max_terms + 1, n_best), vacant(max_rank + 1, 1), np.full(max_rank + 1, np.inf))
+    by_size = table(np.inf, max_terms + 1, n_best) if n_best else table(-np.inf, max_terms + 1, 1)
+    return Records(by_size, table(np.inf, len(scales), 1), np.full(len(scales), np.inf), scales, penalties, ss_noise)
 
 
 @helper
@@ -43,8 +50,12 @@ def submit(records: Records, members: Booleans, size: int, rank: int, ss_error: 
     """Enter a subset wherever it beats a record."""
     _place(records.by_size, size, members, ss_error)
     _place(records.by_rank, rank, members, ss_error)
-    for higher in range(rank, len(records.ceilings)):
-        records.ceilings[higher] = min(records.ceilings[higher], ss_error)
+    score = ss_error / records.scales[rank] + records.penalties[rank]
+    for other in range(len(records.ceilings)):
+        tie = (score - records.penalties[other]) * records.scales[other] if other != rank else ss_error
+        if ss_error == 0 and other < rank:  # an exact fit is beaten by a smaller one
+            tie = max(records.ss_noise, 1e-300)
+        records.ceilings[other] = min(records.ceilings[other], tie)
 
 
 @helper

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from steadfit.stats.arrays import divide
+import numpy as np
+
+from steadfit.stats.arrays import Floats, divide
 from steadfit.stats.linear.fit import LeastSquares, Scale, scale_of
 
 Criterion = Literal["aic", "bic", "cp", "adj_r_squared", "r_squared"]
@@ -45,6 +47,16 @@ class SearchSpace(Scope):
                 return self.scale.adj_r_squared(ss_error, rank)
             case "r_squared":
                 return self.scale.r_squared(ss_error)
+
+    def trade_off(self, criterion: Criterion) -> tuple[Floats, Floats]:
+        """For each rank, a scale and a penalty, such that the criterion orders submodels as SSE / scale + penalty."""
+        ranks, n_obs = np.arange(self.full.qr.rank + 1.0), self.scale.n_obs
+        scales = {
+            "aic": np.exp(-2 * ranks / n_obs),
+            "bic": np.exp(-math.log(n_obs) * ranks / n_obs),
+            "adj_r_squared": np.maximum(n_obs - ranks, 1e-9),
+        }
+        return scales.get(criterion, np.ones_like(ranks)), ranks * (2 * self.full.variance if criterion == "cp" else 0)
 
     def cost(self, criterion: Criterion, ss_error: float, rank: int) -> float:
         """The criterion turned so that lower is better. Among exact fits, the smallest is best."""
