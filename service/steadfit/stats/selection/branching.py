@@ -5,6 +5,9 @@ Taking a term in projects its columns of the factor out of the others, which giv
 one term larger. Leaving a term out does the same to its rows of the factor's inverse, which gives the SSE with every
 free term in: a bound on the whole branch.
 
+Leaving out several terms raises that bound by at least the largest of their single losses, and by at least the sum of
+their shares b^2 / d, where b is a coefficient and diag(d) exceeds the covariance of all the coefficients.
+
 Rounding cannot drift: no step is ever undone, so a node is at most p reflections away from the full fit.
 """
 
@@ -25,6 +28,7 @@ class Candidates(NamedTuple):
     starts: Integers  # (terms + 1,): where each term's run begins
     needs: Booleans  # (terms, terms): whether the second is a margin of the first
     min_df: Integers  # (terms,): the least that each adds to the rank of a subset that holds a record by rank
+    precisions: Floats  # (terms,): 1 / d; zero for a term of several columns, or if any are collinear
     n_kept: int
     max_terms: int
     full_rank: int
@@ -48,6 +52,8 @@ class Stack(NamedTuple):
     absent_margins: Integers  # (levels, terms)
     gain: Floats  # (levels, terms): the fall in SSE if a free term joins the terms that are in
     loss: Floats  # (levels, terms): the rise in the bound if it is left out
+    share: Floats  # (levels, terms): the least that it adds to the rise, whichever others go with it
+    least_rise: Floats  # (levels, terms + 1): the sum of the k smallest shares
     members: Booleans  # (terms,): the terms that are in at the current node
     listed: Integers  # (p + 1,): room for a list of columns
 
@@ -63,7 +69,7 @@ def start(candidates: Candidates, stack: Stack, records: Records, level: int) ->
 def advance(candidates: Candidates, stack: Stack, records: Records, level: int, n_steps: int) -> int:
     """Walk on from `level`. Returns the level to resume at, or -1 once the tree is exhausted."""
     for _ in range(n_steps):
-        if _is_promising(candidates, stack, records, level, 0.0):
+        if _is_promising(candidates, stack, records, level, 0.0, 0.0):
             _take_in(candidates, stack, level)
             level += 1
             _submit_additions(candidates, stack, records, level)
@@ -73,7 +79,7 @@ def advance(candidates: Candidates, stack: Stack, records: Records, level: int, 
             break
         term = stack.branch[level]
         stack.members[term] = False
-        if _is_promising(candidates, stack, records, level, stack.loss[level, term]):
+        if _is_promising(candidates, stack, records, level, stack.loss[level, term], stack.share[level, term]):
             _leave_out(candidates, stack, level)
         else:
             stack.n_free[level] = 0
@@ -89,27 +95,30 @@ def refit(candidates: Candidates, factor: Vectors, frame: int, columns: Integers
 
 
 @helper
-def _is_promising(candidates: Candidates, stack: Stack, records: Records, level: int, known_rise: float) -> bool:
+def _is_promising(
+    candidates: Candidates, stack: Stack, records: Records, level: int, loss: float, share: float
+) -> bool:
     """Whether adding two or more free terms could set a record. Single additions have been submitted.
 
     A record leaves room for only so much rise in the bound. Each term whose loss exceeds that room must be in,
-    and there may be too many of them for the record's size or rank.
+    and there may be too many of them for the record's size or rank. `loss` and `share` are those of a term that is
+    about to be left out.
     """
     most_added = min(stack.n_free[level], candidates.max_terms - candidates.n_kept - level)
     return bool(most_added >= 2) and (
-        _some_size_is_open(candidates, stack, records, level, known_rise, most_added)
-        or _some_rank_is_open(candidates, stack, records, level, known_rise)
+        _some_size_is_open(candidates, stack, records, level, loss, share, most_added)
+        or _some_rank_is_open(candidates, stack, records, level, loss, share)
     )
 
 
 @helper
 def _some_size_is_open(
-    candidates: Candidates, stack: Stack, records: Records, level: int, known_rise: float, most_added: int
+    candidates: Candidates, stack: Stack, records: Records, level: int, loss: float, share: float, most_added: int
 ) -> bool:
     size, free = candidates.n_kept + level, stack.free[level, : stack.n_free[level]]
     for added in range(2, most_added + 1):
         room = _room(candidates, records.by_size.ss_error[size + added, -1], stack.bound[level])
-        if room > known_rise:
+        if room > max(loss, share + stack.least_rise[level, len(free) - added]):
             n_needed = 0
             for term in free:
                 n_needed += stack.loss[level, term] >= room
@@ -119,15 +128,20 @@ def _some_size_is_open(
 
 
 @helper
-def _some_rank_is_open(candidates: Candidates, stack: Stack, records: Records, level: int, known_rise: float) -> bool:
+def _some_rank_is_open(
+    candidates: Candidates, stack: Stack, records: Records, level: int, loss: float, share: float
+) -> bool:
     free, min_df = stack.free[level, : stack.n_free[level]], candidates.full_rank
     for term in free:
         min_df = min(min_df, candidates.min_df[term])
     added, spare = max(2 * min_df, 1), stack.factor_width[level]
     while added <= spare:
         room = _room(candidates, records.ceilings[candidates.full_rank - spare + added], stack.bound[level])
-        if room <= known_rise:
+        if room <= loss:
             break
+        if min_df and room <= share + stack.least_rise[level, max(len(free) - added // min_df, 0)]:
+            added += 1
+            continue
         df_needed = 0
         for term in free:
             df_needed += candidates.min_df[term] * (stack.loss[level, term] >= room)
@@ -155,7 +169,8 @@ def _take_in(candidates: Candidates, stack: Stack, level: int) -> None:
     for term in stack.free[level, : stack.n_free[level]]:
         if term != chosen:
             stack.free[level, n_free] = stack.free[child, n_free] = term
-            stack.loss[child, term] = stack.loss[level, term]
+            stack.loss[child, term], stack.share[child, term] = stack.loss[level, term], stack.share[level, term]
+            stack.least_rise[child, n_free + 1] = stack.least_rise[level, n_free + 1]
             stack.absent_margins[child, term] = stack.absent_margins[level, term] - candidates.needs[term, chosen]
             n_free += 1
     stack.n_free[level] = stack.n_free[child] = n_free
@@ -200,7 +215,7 @@ def _submit_additions(candidates: Candidates, stack: Stack, records: Records, le
     for term in stack.free[level, : stack.n_free[level]]:
         if stack.absent_margins[level, term] == 0:
             columns = _columns(candidates, term)
-            gain, width_after = preview(stack.factor, frame, columns, width)
+            gain, width_after, _ = preview(stack.factor, frame, columns, width)
             ss_error, rank = before - gain, candidates.full_rank - width_after
             if ss_error <= CANCELLATION * before + candidates.ss_noise:
                 ss_error, rank = refit(candidates, stack.factor, frame, columns, width)
@@ -214,8 +229,16 @@ def _submit_additions(candidates: Candidates, stack: Stack, records: Records, le
 @helper
 def _measure_losses(candidates: Candidates, stack: Stack, level: int) -> None:
     frame, width = stack.inverse_frame[level], stack.inverse_width[level]
-    for term in stack.free[level, : stack.n_free[level]]:
-        stack.loss[level, term] = preview(stack.inverse, frame, _columns(candidates, term), width)[0]
+    rises = stack.least_rise[level]
+    for count, term in enumerate(stack.free[level, : stack.n_free[level]]):
+        stack.loss[level, term], _, product = preview(stack.inverse, frame, _columns(candidates, term), width)
+        stack.share[level, term] = share = product**2 * candidates.precisions[term]
+        at = count + 1
+        while at > 1 and rises[at - 1] > share:  # an insertion sort
+            rises[at], at = rises[at - 1], at - 1
+        rises[at] = share
+    for count in range(stack.n_free[level]):
+        rises[count + 1] += rises[count]
 
 
 @helper

@@ -79,12 +79,16 @@ def try_eliminating(vectors: Vectors, frame: int, columns: Integers, width: int)
 
 
 @helper
-def preview(vectors: Vectors, frame: int, columns: Integers, width: int) -> tuple[float, int]:
-    """The result of `try_eliminating`. One pivot needs no copy."""
+def preview(vectors: Vectors, frame: int, columns: Integers, width: int) -> tuple[float, int, float]:
+    """The result of `try_eliminating`. One pivot needs no copy, and also gives its product with the response."""
     if len(columns) != 2:
-        return try_eliminating(vectors, frame, columns, width)
-    rows, n_null, pivot = vectors.rows, vectors.n_null, frame + columns[0]
-    square = dot(rows, pivot, pivot, n_null, width)
+        taken, width = try_eliminating(vectors, frame, columns, width)
+        return taken, width, 0.0
+    rows, n_null, pivot, response = vectors.rows, vectors.n_null, frame + columns[0], frame + columns[1]
+    square = product = 0.0
+    for at in range(uint64(n_null), uint64(width)):
+        square += rows[pivot, at] * rows[pivot, at]
+        product += rows[pivot, at] * rows[response, at]
     if square <= vectors.floors[columns[0]] ** 2 or dot(rows, pivot, pivot, 0, n_null) > vectors.null_floor**2:
-        return 0.0, width
-    return (dot(rows, pivot, frame + columns[1], n_null, width) / math.sqrt(square)) ** 2, width - 1
+        return 0.0, width, 0.0
+    return product / square * product, width - 1, product

@@ -106,6 +106,7 @@ def _candidates(space: SearchSpace) -> Candidates:
         needs=needs,
         # A term that adds nothing belongs in a best subset only as the margin of another.
         min_df=np.where(needs.any(axis=0), 0, 1) if collinear else widths,
+        precisions=np.zeros(len(widths)) if collinear else _precisions(space),
         n_kept=len(space.keep),
         max_terms=space.max_terms,
         full_rank=full.qr.rank,
@@ -113,6 +114,16 @@ def _candidates(space: SearchSpace) -> Candidates:
         ss_noise=full.ss_noise,
         slack=float(slack),
     )
+
+
+def _precisions(space: SearchSpace) -> Floats:
+    """1 / d, where d is a coefficient's variance times the largest eigenvalue of the coefficients' correlations."""
+    single = [term for term, span in enumerate(space.spans) if len(span) == 1 and term not in space.keep]
+    precisions, rows = np.zeros(len(space.spans)), _inverse_rows(space.full)[[space.spans[t].start for t in single]]
+    if single:
+        variances = row_squares(rows)
+        precisions[single] = 1 / (variances * np.linalg.norm(rows / np.sqrt(variances)[:, np.newaxis], 2) ** 2)
+    return precisions
 
 
 def _root(space: SearchSpace) -> Stack:
@@ -141,6 +152,8 @@ def _root(space: SearchSpace) -> Stack:
         absent_margins=np.tile(absent_margins, (n_levels, 1)),
         gain=np.zeros((n_levels, n_terms)),
         loss=np.zeros((n_levels, n_terms)),
+        share=np.zeros((n_levels, n_terms)),
+        least_rise=np.zeros((n_levels, n_terms + 1)),
         members=np.array([term in space.keep for term in range(n_terms)], dtype=bool),
         listed=np.zeros(frame, dtype=np.intp),
     )
