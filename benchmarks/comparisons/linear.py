@@ -107,6 +107,6 @@ def _spline(bench: Bench, *, all_knots: bool) -> Contest:
     request = _request(bench, {"y": 5 + np.sin(x) + rng.normal(0, 0.2, len(x)), "x": x}, at=[2.0, 5.0, 8.0])
     code = f"predict(smooth.spline(d$x, d$y, all.knots = {str(all_knots).upper()}), c(2, 5, 8))$y"
     peers = {f"R `smooth.spline`, {'all' if all_knots else 'its default'} knots": lambda: bench.r.value(code)}
-    # With all knots, R's search ends at a bound, far short of the GCV minimum, so the curves agree only to within their noise.
+    # With all knots, R's search stops far short of the GCV minimum, so the curves agree only to within their noise.
     case = "Smoothing spline with GCV, 100,000 rows"
     return Contest(case, "smooth", request, lambda reply: reply.curve.fitted.tolist(), peers, tolerance=0.02)

@@ -62,6 +62,18 @@ def test_a_column_is_aliased_below_a_share_of_its_norm(shift, gap, kept):
     assert solve(matrix(a, shift + a + gap * b, c), y).qr.kept.tolist() == [True, True, kept, True]
 
 
+def test_columns_that_others_determine_need_no_qr(monkeypatch):
+    rng = np.random.default_rng(4)
+    a, b, y = rng.normal(size=(3, 500))
+    x, weights = matrix(a, 2 * a, b, a - b, rng.normal(size=500)), rng.uniform(0.5, 2, 500)
+    slow = least_squares._solve_by_qr(x, y, weights, None)
+    monkeypatch.delattr(least_squares, "_solve_by_qr")
+    fast = solve(x, y, weights)
+    assert fast.qr.kept.tolist() == slow.qr.kept.tolist() == [True, True, False, True, False, True]
+    assert_allclose(fast.coefficients, slow.coefficients, rtol=1e-10)
+    assert_allclose(np.abs(fast.qr.triangle), np.abs(slow.qr.triangle), atol=1e-10)
+
+
 @pytest.mark.parametrize("n", [10, 100_000])
 @pytest.mark.parametrize("aliased", [False, True])
 @pytest.mark.parametrize("gap", [1, 1e-2, 1e-5])

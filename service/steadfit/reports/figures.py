@@ -1,6 +1,7 @@
 """Draws a plot as SVG. Its text stays text, so the reader's own fonts show labels in any script."""
 
 import io
+import textwrap
 import warnings
 from typing import Any
 
@@ -13,15 +14,16 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, blended_transform_factory
 
 from steadfit.errors import visible
 from steadfit.reports.marks import Band, Guide, Labels, Line, Mark, Points, Rule, Spans
 from steadfit.reports.sections import Plot
 from steadfit.reports.thinning import complete, drawable, one_per_cell, outline
-from steadfit.reports.wording import shorten
+from steadfit.reports.wording import shorten, text_width
 
-WIDTH, HEIGHT, CATEGORY_HEIGHT = 5.4, 3.6, 0.2  # inches
+WIDTH, HEIGHT, LINE_HEIGHT, CATEGORY_GAP, CHARACTER_WIDTH = 5.4, 3.6, 0.15, 0.06, 0.076  # inches
+CATEGORY_WIDTH = 28  # characters in a line
 MANY = 300  # marks, beyond which they are small, and drawn as pixels
 CROWD = 4000  # points, beyond which they are thinned
 INK, SOFT = "#1c2733", "#5a6877"
@@ -55,16 +57,21 @@ def as_svg(plot: Plot) -> bytes | None:
     """None if the plot has no value to show."""
     # Matplotlib's warnings, such as that of a missing glyph, would copy a caller's text to the log.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-        figure = Figure((WIDTH, max(HEIGHT, 1 + CATEGORY_HEIGHT * len(plot.categories))), layout="constrained")
+        categories = [
+            textwrap.wrap(_fitting(name, 3 * CATEGORY_WIDTH), CATEGORY_WIDTH) or [""] for name in plot.categories
+        ]
+        row_height = LINE_HEIGHT * max(map(len, categories), default=0) + CATEGORY_GAP
+        figure = Figure((WIDTH, max(HEIGHT, 1 + row_height * len(categories))))
         FigureCanvasAgg(figure)
         axes = figure.add_subplot()
         if not sum(_draw_data(axes, mark) for mark in plot.marks):
             return None
         for mark in plot.marks:
             _draw_reference(axes, mark)
-        _describe_axes(axes, plot)
+        _describe_axes(axes, plot, categories)
         if axes.get_legend_handles_labels()[0]:
-            figure.legend(loc="outside upper right", ncols=4)
+            figure.legend(loc="upper right", ncols=4)
+        _set_margins(figure, axes)
         for mark in plot.marks:
             if isinstance(mark, Labels):
                 _annotate(axes, mark)
@@ -124,13 +131,25 @@ def _draw_reference(axes: Axes, mark: Mark) -> None:
                 axes.add_artist(Line2D(x, y, color=COLOURS[tone], label=name, **DASHED))
 
 
-def _describe_axes(axes: Axes, plot: Plot) -> None:
+def _set_margins(figure: Figure, axes: Axes) -> None:
+    """From the labels' lengths. Matplotlib's own layout draws each plot three times to find them."""
+    ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
+    longest = max((text_width(line) for tick in ticks for line in tick.splitlines()), default=0)
+    left, height = min(0.42 + CHARACTER_WIDTH * longest, 0.6 * WIDTH), figure.get_figheight()
+    top = 0.36 if figure.legends else 0.2
+    figure.subplots_adjust(left / WIDTH, 0.52 / height, 1 - 0.3 / WIDTH, 1 - top / height)
+    axes.xaxis.set_label_coords(0.5, 0.22 / height, blended_transform_factory(axes.transAxes, figure.transFigure))
+    axes.yaxis.set_label_coords(0.2 / WIDTH, 0.5, blended_transform_factory(figure.transFigure, axes.transAxes))
+
+
+def _describe_axes(axes: Axes, plot: Plot, categories: list[list[str]]) -> None:
     axes.set_xlabel(_fitting(plot.x_label, 60))
-    axes.set_ylabel(_fitting(plot.y_label, 40))
+    axes.set_ylabel(_fitting(plot.y_label, 44))
+    axes.set_title("", y=1)  # with a position, Matplotlib does not measure every label to find one
     axes.tick_params(length=0, pad=5)
     _number(axes.xaxis, whole=plot.whole_x)
     if plot.categories:
-        axes.set_yticks(range(len(plot.categories)), [_fitting(name, 26) for name in plot.categories])
+        axes.set_yticks(range(len(plot.categories)), ["\n".join(lines) for lines in categories])
         axes.set_ylim(len(plot.categories) - 0.4, -0.6)
         axes.yaxis.grid(visible=False)
     else:
@@ -157,8 +176,8 @@ def _annotate(axes: Axes, labels: Labels) -> None:
         label = axes.annotate(
             _fitting(text, 20), (x, y), (6 * side, 0), textcoords="offset points", ha=align, va="center", size=8
         )
-        label.set_bbox({"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.8})
-        label.set_in_layout(False)
+        label.set_bbox({"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 0.8})
+        label.set_zorder(5)  # over every dot
         box = label.get_window_extent()
         if box.count_overlaps(taken):
             label.remove()

@@ -1,11 +1,11 @@
 """A report for a terminal, in the manner of R's `summary`. It leaves out the plots."""
 
 import textwrap
-import unicodedata
 from collections.abc import Iterator
 
 from steadfit.errors import visible
 from steadfit.reports.sections import Facts, Findings, Report, ReportColumn, ReportTable, Section
+from steadfit.reports.wording import text_width
 
 WIDTH = 100
 
@@ -42,11 +42,6 @@ def _wrap(text: str) -> list[str]:
 
 def _padded(column: ReportColumn) -> list[str]:
     cells = [visible(cell) for cell in (column.name, *column.cells)]
-    widest = max(map(_width, cells))
-    gaps = (" " * (widest - _width(cell)) for cell in cells)
+    widest = max(map(text_width, cells))
+    gaps = (" " * (widest - text_width(cell)) for cell in cells)
     return [gap + cell if column.numeric else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
-
-
-def _width(text: str) -> int:
-    """In a terminal's cells, where an ideograph takes two and an accent none."""
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))

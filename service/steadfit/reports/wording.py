@@ -1,6 +1,7 @@
 """Numbers and callers' text, as a reader should see them."""
 
 import math
+import unicodedata
 from collections.abc import Iterable
 from typing import TypeGuard
 
@@ -69,6 +70,11 @@ def percent(fraction: float | None) -> str:
 def level_of(level: float) -> str:
     """A confidence level, such as 95%."""
     return f"{100 * level:.10g}%"
+
+
+def text_width(text: str) -> int:
+    """In a terminal's cells, where an ideograph takes two and an accent none."""
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))
 
 
 def shorten(text: object, most: int) -> str:

@@ -23,7 +23,7 @@ def with_doubled_quotes(text: bytes, reading: Reading) -> bytes:
 
 def marking_quoted_na(text: bytes, layout: Layout) -> bytes:
     """The text with the label "NA" told apart from a bare NA. The header keeps its length."""
-    if b'"NA"' not in text:
+    if b'"' not in text or b'"NA"' not in text:  # one byte is much the faster to look for
         return text
     return text[: layout.start] + text[layout.start :].replace(b'"NA"', f'"{WAS_QUOTED}NA"'.encode())
 

@@ -9,12 +9,14 @@ import numpy as np
 
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, Integers, divide, sum_by
+from steadfit.stats.glm.batch import can_batch, fit_batch
 from steadfit.stats.glm.model import Model
 from steadfit.stats.sampling.calibration import Targets, calibrate
 from steadfit.stats.sampling.design import Design
 from steadfit.stats.sampling.estimates import domains_of, total, treated_values
 from steadfit.stats.sampling.outliers import treat
 from steadfit.stats.sampling.variance import Weighting, layouts_of
+from steadfit.stats.stack import MOST_COLUMNS, stacks_of
 from steadfit.stats.survey import totals
 from steadfit.stats.survey.estimate import Estimate, support_of
 from steadfit.stats.survey.methods import Method
@@ -92,9 +94,12 @@ def draw(study: Study, rng: np.random.Generator, replicates: int) -> Draws:
     failures: list[Counter[str]] = [Counter() for _ in errors[0]]
     truth = study.true_total
     slack = 1e-12 * abs(truth)  # an exact fit's interval has no width, and must survive rounding
-    for replicate in range(replicates):
-        rows = np.concatenate([rng.choice(rows, size, replace=False, shuffle=False) for rows, size in study.strata])
-        for index, result in enumerate(estimates(study, rows)):
+    samples = [
+        np.concatenate([rng.choice(rows, size, replace=False, shuffle=False) for rows, size in study.strata])
+        for _ in range(replicates)
+    ]
+    for replicate, (rows, start) in enumerate(zip(samples, _starts(study, samples), strict=True)):
+        for index, result in enumerate(estimates(study, rows, start)):
             if isinstance(result, str):
                 failures[index][result] += 1
             else:
@@ -103,9 +108,28 @@ def draw(study: Study, rng: np.random.Generator, replicates: int) -> Draws:
     return Draws(errors, covered, failures)
 
 
-def estimates(study: Study, rows: Integers) -> list[Result]:
+def _starts(study: Study, samples: Sequence[Integers]) -> list[Floats | None]:
+    """The samples' coefficients from one batch, which leaves each one's own fit a single step."""
+    starts, x = [study.start] * len(samples), study.population.x
+    if (
+        study.population.is_linear
+        or not can_batch(study.population)
+        or not 0 < len(x.dense_at) == x.n_columns <= MOST_COLUMNS
+    ):
+        return starts
+    model, ends = study.population.take(np.concatenate(samples)), np.arange(len(samples) + 1) * len(samples[0])
+    for stack in stacks_of(model.x, model.weights, ends, np.ones((len(samples), x.n_columns), dtype=bool)):
+        batch = fit_batch(model, stack, None)
+        for at in np.flatnonzero(batch.settled & stack.kept.all(axis=1)):
+            starts[stack.groups[at]] = batch.summaries.estimate[at]
+    return starts
+
+
+def estimates(study: Study, rows: Integers, start: Floats | None = None) -> list[Result]:
     """The BLUP and each method's total for one sample, by the code that serves the routes."""
-    modelled = iter(_model_based(study, rows, [method for method in study.methods if isinstance(method, Method)]))
+    modelled = iter(
+        _model_based(study, rows, start, [method for method in study.methods if isinstance(method, Method)])
+    )
     weighted = cache(partial(_design_based, study, rows))
     return [next(modelled)] + [
         next(modelled) if isinstance(method, Method) else weighted(method.calibrated)[method.robust]
@@ -135,10 +159,10 @@ def _design_based(study: Study, rows: Integers, calibrated: bool) -> list[Result
     ]
 
 
-def _model_based(study: Study, rows: Integers, methods: Sequence[Method]) -> list[Result]:
+def _model_based(study: Study, rows: Integers, start: Floats | None, methods: Sequence[Method]) -> list[Result]:
     survey = _survey(study, rows)
     try:
-        fit = totals.fit_plain(survey.model, study.start)
+        fit = totals.fit_plain(survey.model, start)
         if fit.qr.rank < study.rank:
             raise Refusal("not_estimable", "The sample misses a level.")
         plain = totals.checked_predictor(survey, fit)
