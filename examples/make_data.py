@@ -1,6 +1,7 @@
 """Writes the example requests. All their data is generated here: no firm, flat or policy is real."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,7 @@ def write(name: str, request: dict[str, object]) -> None:
 
 if __name__ == "__main__":
     write("business_survey.json", business_survey(np.random.default_rng(1)))
+    shutil.copy(HERE / "business_survey.json", HERE.parent / "service/steadfit/api/static")  # the page offers it too
     flats = rents(np.random.default_rng(2))
     write("rents.json", flats)
     pl.DataFrame(flats["data"]).write_csv(HERE / "rents.csv")

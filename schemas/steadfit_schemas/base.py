@@ -90,6 +90,11 @@ class Request(BaseModel):
         """The fields that name a column with this role."""
         return _annotated(cls, role)
 
+    @classmethod
+    def column_fields(cls) -> tuple[str, ...]:
+        """The fields that name a column, or several."""
+        return _naming_columns(cls)
+
     @property
     def reserved(self) -> list[str | None]:
         """The columns that `.` in a formula leaves out."""
@@ -115,6 +120,15 @@ class Reply(BaseModel):
 @cache
 def _annotated(model: type[BaseModel], mark: object) -> tuple[str, ...]:
     return tuple(name for name, field in model.model_fields.items() if any(each is mark for each in field.metadata))
+
+
+@cache
+def _naming_columns(model: type[BaseModel]) -> tuple[str, ...]:
+    def is_marked(schema: dict[str, Any]) -> bool:
+        inner = [*schema.get("anyOf", ()), *filter(None, [schema.get("items")])]
+        return "x-column" in schema or any(map(is_marked, inner))
+
+    return tuple(name for name, schema in model.model_json_schema()["properties"].items() if is_marked(schema))
 
 
 def conflict(message: str) -> PydanticCustomError:

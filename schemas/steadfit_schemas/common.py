@@ -142,6 +142,8 @@ class Problem(Reply):
     """A stable name for the cause, for programs."""
     detail: str
     """The field, column or row at fault, and how to mend it."""
+    field: str | None = None
+    """The request's field at fault, if there is one."""
 
 
 class Status(Reply):

@@ -80,12 +80,14 @@ class SelectRequest(WithResponse, WithLevel, RegressionRequest):
 
 
 class SelectedModel(Reply):
-    """The model that the search ended on."""
+    """The model that a search started from, or ended on."""
 
     terms: list[str]
     """Its terms, in the formula's order."""
     formula: str
     """Its formula, ready for the other routes."""
+    criterion_value: float | None
+    """Its criterion. Null with `f_test`."""
 
 
 class SelectionStep(Reply):
@@ -134,6 +136,10 @@ class SelectResponse(ModelResponse):
     """As /fit/ols gives it for a linear model, and /fit/glm for any other."""
     steps: list[SelectionStep]
     """The moves, in order. Empty with `exhaustive`."""
+    start: SelectedModel | None = None
+    """Where the steps began."""
+    ending: Literal["no_improvement", "max_terms", "no_moves"] | None = None
+    """Why they ended: no move improves the criterion or passes its test, the model has `max_terms`, or none is left."""
     best_by_size: list[BestSubset] | None = None
     """With `exhaustive`, the `n_best` subsets of each size, best first. If terms differ in their numbers of
     columns, the selected model may not be among them."""

@@ -1,6 +1,7 @@
 """The one exception that reaches callers, and helpers that keep its messages short."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 EXCERPT_LENGTH = 60
@@ -8,13 +9,34 @@ EXCERPTS_SHOWN = 5
 
 
 class Refusal(Exception):
-    """A request that cannot be answered. `code` is stable; `detail` names the cause and the remedy."""
+    """A request that cannot be answered. `code` is stable; `detail` names the cause and the remedy.
 
-    def __init__(self, code: str, detail: str, status: int = 422) -> None:
+    `field` is the request's field at fault. A `column`, as its table's field and its name, can lead to that.
+    """
+
+    def __init__(
+        self, code: str, detail: str, status: int = 422, field: str | None = None, column: tuple[str, str] | None = None
+    ) -> None:
         super().__init__(code, detail, status)
         self.code = code
         self.detail = detail
         self.status = status
+        self.field = field
+        self.column = column
+
+    def copy(self) -> "Refusal":
+        """The same without its traceback, which holds on to the request's data."""
+        return Refusal(self.code, self.detail, self.status, self.field)
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Take any refusal from within to concern this field."""
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.field = field
+        raise
 
 
 def quote(value: object) -> str:

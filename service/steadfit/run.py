@@ -11,6 +11,7 @@ import numpy as np
 from steadfit.analyses.result import Plan, Result
 from steadfit.limits import DEFAULT_LIMITS, Limits
 from steadfit.operations import operation_of
+from steadfit.wire.blame import finding_field
 from steadfit.wire.decoding import settled_tables
 from steadfit_schemas.common import Notice
 from steadfit_schemas.reading import WithTables
@@ -36,8 +37,10 @@ def run(
 def begin(request: WithTables, limits: Limits) -> Result[Any, Any] | Plan[Any]:
     """The first step of `run`. A server spreads the chunks of a plan over its workers."""
     analysis = import_module(f"steadfit.analyses.{operation_of(request).analysis}")
-    tables = settled_tables(request, limits)
-    begun: Result[Any, Any] | Plan[Any] = analysis.analyse(request.model_copy(update=tables), limits)
+    given = {name: getattr(request, name) for name in request.model_fields_set}
+    with finding_field(type(request), given):
+        given |= (tables := settled_tables(request, limits))
+        begun: Result[Any, Any] | Plan[Any] = analysis.analyse(request.model_copy(update=tables), limits)
     notices = [Notice(code=code, message=text) for table in tables.values() for code, text in table.source.notices]
     if isinstance(begun, Plan):
         return replace(begun, combine=partial(_combine, begun.combine, notices))

@@ -7,7 +7,7 @@ import orjson
 import polars as pl
 import pytest
 
-from steadfit.analyses.many import fit_many, groups
+from steadfit.analyses.many import groups, pieces
 from steadfit.limits import Limits
 from steadfit.stats import least_squares
 from tests.reference.replay import assert_contains
@@ -38,6 +38,9 @@ def stores(seed=0):
         "counts": counts,
         "sold": np.where(store == 11, x > 0, rng.random(n) < 0.5) * 1,
         "cost": rng.gamma(3, z),
+        "not_a": (g != "a") | (store % 2 == 1),
+        "tiny": rng.normal(size=n) * np.where(store == 12, 1e-161, 1),
+        "pupil": 3 * store + rng.integers(0, 3, n),
         "block": rng.integers(0, 8, n),
     }
 
@@ -53,6 +56,11 @@ CASES = [
     {"formula": "y ~ ns(x, 2) + scale(cost)"},
     {"formula": "scale(y) ~ poly(cost, 2) + cut(x, 2)"},
     {"formula": "y ~ log(counts + 1 - (store == 12))"},
+    {"formula": "y ~ poly(log(z - (store == 12) * 2), 2) + cut(x, c(-2.5, 0, 9))"},
+    {"formula": "y ~ g + x", "weights": "not_a"},
+    {"formula": "tiny ~ x"},
+    {"formula": "y ~ tiny"},
+    {"formula": "y ~ x * g + C(pupil)"},
     *({"formula": "y ~ x + z", "weights": "w", "covariance": kind} for kind in ("HC0", "HC1", "HC2", "HC3")),
     {"formula": "y ~ x", "covariance": "cluster", "cluster": "block"},
     *({"formula": "counts ~ x + offset(z)", "family": name} for name in ("poisson", "quasipoisson")),
@@ -126,7 +134,16 @@ def test_a_fit_that_fails_fails_no_other():
     errors = np.reshape(reply["fits"]["error"], (14, 4)).T.tolist()
     assert errors == [[None] * 12 + ["invalid_response", None], ["not_numeric"] * 14, ["no_rows"] * 14, [None] * 14]
     row = int(np.argmax(DATA["store"] == 12))
-    assert any("'bad' in '12'" in w["message"] and f"In row {row} " in w["message"] for w in reply["warnings"])
+    assert any(
+        "'bad' where 'store' is '12'" in w["message"] and f"In row {row} " in w["message"] for w in reply["warnings"]
+    )
+
+
+def test_a_response_that_no_group_can_fit_fails_alone_or_is_refused():
+    request = {"data": DATA, "formula": "~ x", "family": "binomial"}
+    assert call("/fit/many", **request, responses=["g", "sold"])["fits"]["error"] == ["invalid_response", None]
+    assert refused("/fit/many", **request, responses=["g"]).code == "invalid_response"
+    assert refused("/fit/many", **request, responses=["sold"], weights="g").field == "weights"
 
 
 def test_every_group_counts_the_same_event():
@@ -149,7 +166,7 @@ def test_groups_are_sorted_and_a_row_without_one_is_reported():
 def test_chunks_change_nothing(by, monkeypatch):
     request = {"data": DATA, "formula": "~ x + g", "responses": ["counts", "w", "sold"], "family": "poisson"}
     whole = call("/fit/many", **request, by=by, p_adjust="bh")
-    monkeypatch.setattr(fit_many, "CELLS_PER_CHUNK", 1000)
+    monkeypatch.setattr(pieces, "CELLS_PER_PIECE", 1000)
     cut = call("/fit/many", **request, by=by, p_adjust="bh")
     assert cut["coefficients"]["adjusted_p_value"] == pytest.approx(whole["coefficients"]["adjusted_p_value"])
     assert cut["fits"]["warnings"] == whole["fits"]["warnings"]

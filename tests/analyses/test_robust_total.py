@@ -30,7 +30,7 @@ def headline(reply):
 
 
 @pytest.mark.parametrize("case", cases("glm.json", "/robust-total"))
-def test_agrees_with_r(case):
+def test_agrees_with_the_manuals_formulas_written_out_in_r(case):
     replay(case, rtol=1e-7, atol=1e-9)
 
 

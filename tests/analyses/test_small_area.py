@@ -24,7 +24,7 @@ def each(reply, part="total", key="estimate"):
 
 
 @pytest.mark.parametrize("case", cases("areas.json"))
-def test_agrees_with_r(case):
+def test_agrees_with_lme4_and_the_manuals_formulas_written_out_in_r(case):
     replay(case, rtol=1e-5, atol=1e-6)  # lme4's optimiser is good to about six digits
 
 

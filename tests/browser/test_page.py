@@ -1,65 +1,27 @@
 """The page at `/`, used as a person would."""
 
+import io
 import os
+import re
 import subprocess
-from dataclasses import dataclass
 
+import fastexcel
+import orjson
+import polars as pl
 import pytest
-from selenium.webdriver import Chrome
-from selenium.webdriver.common.by import By
+import xlsxwriter
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
 from steadfit.operations import OPERATIONS
-from tests.programs import program
-from tests.support import serving
+from tests.browser.page import Page
+from tests.support import ROOT, serving, wait_until
 
-ANALYSES = [operation.path for operation in OPERATIONS.values() if "formula" in operation.example]
+ANALYSES = [operation.path for operation in OPERATIONS.values() if operation.tag != "tables"]
+BUSINESS_SURVEY = orjson.loads((ROOT / "examples" / "business_survey.json").read_bytes())
+RENTS = ROOT / "examples" / "rents.csv"
 KEY = "sesame"
 MARKUP = "<img src=x> it's $HOME;"
-
-
-@dataclass(frozen=True)
-class Page:
-    browser: Chrome
-
-    def open(self, server, prefix=""):
-        self.browser.get(server.url + prefix)
-        self.find("#field-formula")
-        return self
-
-    def find(self, selector):
-        """Waits for the element."""
-        return self.browser.find_element(By.CSS_SELECTOR, selector)
-
-    def type(self, selector, text):
-        self.find(selector).clear()
-        self.find(selector).send_keys(text)
-
-    def use_example(self, path):
-        Select(self.find("#analysis")).select_by_value(path.removeprefix("/"))
-        self.find("#example").click()
-
-    def upload(self, file):
-        self.find("input[type=file]").send_keys(str(file))
-
-    def run(self):
-        self.find("#run").click()
-        self.find("#run:enabled")
-
-    def report(self):
-        assert self.errors() == {}
-        return self.find("#report:not(.stale)").get_property("srcdoc")
-
-    def errors(self):
-        script = "return [...document.querySelectorAll('.error:not(:empty)')].map(node => [node.id, node.textContent])"
-        return dict(self.browser.execute_script(script))
-
-    def run_command(self, folder, **variables):
-        """The report that the curl command fetches."""
-        program("curl")
-        environment = os.environ | {"no_proxy": "*"} | variables
-        subprocess.run(["sh", "-c", self.find("#curl").text], cwd=folder, env=environment, check=True)
-        return (folder / "report.html").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +50,7 @@ def test_each_example_gives_its_report_and_so_does_its_command(page, server, tmp
     page.use_example(path)
     page.run()
     [example] = (operation.example for operation in OPERATIONS.values() if operation.path == path)
+    example = BUSINESS_SURVEY if path == "/robust-total" else example
     expected = server.client.post(path, params={"format": "html"}, json=example).text.strip()
     assert "<html" in expected
     assert page.report().strip() == expected
@@ -109,28 +72,175 @@ def test_awkward_names_stay_text_on_the_page_and_in_the_command(page, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("field", "text", "words"),
+    ("path", "field", "text", "words"),
     [
-        ("formula", "rent ~ aera", "Did you mean 'area'?"),
-        ("formula", "rent ~ (area", "where it needs"),
-        ("weights", "are", "no column 'are'"),
-        ("level", "95", "less than 1"),
+        ("/fit/ols", "formula", "rent ~ aera", "Did you mean 'area'?"),
+        ("/fit/ols", "formula", "rent ~ (area", "where it needs"),
+        ("/fit/ols", "formula", "rent ~ area^2", "I("),
+        ("/fit/ols", "reduced_formula", "rent ~ flor", "no column 'flor'"),
+        ("/fit/ols", "weights", "are", "no column 'are'"),
+        ("/fit/ols", "level", "95", "less than 1"),
+        ("/robust-total", "variance", "region", "holds text"),
+        ("/simulate", "sample_size", "many", "In 'sample_size': input should be a valid integer, or a valid dict"),
     ],
 )
-def test_an_error_appears_beside_its_field(page, field, text, words):
-    page.use_example("/fit/ols")
-    page.find("#options summary").click()
-    page.type(f"#field-{field}", text)
+def test_an_error_appears_beside_its_field(page, path, field, text, words):
+    page.use_example(path)
+    page.fill(**{field: text})
     page.run()
     assert list(page.errors()) == [f"field-{field}-error"]
     assert words in page.find(f"#field-{field}-error").text
 
 
-def test_the_table_and_formula_carry_over_to_another_analysis(page):
-    page.use_example("/fit/ols")
-    Select(page.find("#analysis")).select_by_value("diagnostics")
+def test_new_data_that_lacks_a_column_is_at_fault(page, tmp_path):
+    (file := tmp_path / "new.csv").write_text("district\nold\n")
+    page.use_example("/predict-interval")
+    page.upload(file, "new_data")
     page.run()
-    assert "rent" in page.report()
+    assert list(page.errors()) == ["field-new_data-error"]
+
+
+def test_the_advice_on_backticks_shows_them(page, tmp_path):
+    (file := tmp_path / "flats.csv").write_text("Miete,Fläche m²\n500,30\n700,45\n900,70\n")
+    page.upload(file)
+    page.fill(formula="Miete ~ Fläche m²")
+    page.run()
+    assert "`Fläche m²`" in page.errors()["field-formula-error"]
+
+
+def test_every_number_can_be_saved_in_every_format(page, tmp_path):
+    page.use_example("/predict-interval")
+    page.upload(RENTS)
+    page.upload(RENTS, "new_data")
+    page.run()
+    fitted = orjson.loads(page.save("json", tmp_path))["predictions"]["fitted"]
+    assert len(fitted) == 80
+    assert pl.read_csv(page.save("csv", tmp_path))["fitted"].to_list() == fitted
+    assert pl.read_parquet(io.BytesIO(page.save("parquet", tmp_path)))["fitted"].to_list() == fitted
+    assert fastexcel.read_excel(page.save("excel", tmp_path)).load_sheet(0).height == 80
+    assert page.save("report", tmp_path).decode() == page.report()
+    assert page.save("text", tmp_path).startswith(b"Predictions")
+
+
+def test_a_saved_model_predicts(page, tmp_path):
+    page.use_example("/fit/ols")
+    page.fill()
+    page.find("#field-include [value=model]").click()
+    page.run()
+    page.save("model", tmp_path)
+    page.choose("/predict-interval")
+    page.find(".field:has(#field-data) button:nth-of-type(2)").click()
+    page.find("#field-formula").clear()
+    page.upload(tmp_path / "model.json", "model")
+    (file := tmp_path / "new.csv").write_text("area,district\n45,old\n")
+    page.upload(file, "new_data")
+    page.run()
+    assert "810.36" in page.report()
+
+
+def test_values_carry_over_by_their_fields_name(page):
+    page.use_example("/fit/ols")
+    page.fill(weights="area", compare="district")
+    page.choose("/diagnostics")
+    assert page.find("#lost").text.endswith("gave as: Compare.")
+    page.run()
+    assert "Weighted residual" in page.report()
+
+
+def test_a_sample_never_becomes_a_population(page):
+    page.use_example("/robust-total")
+    page.choose("/simulate")
+    wait_until(lambda: page.find(".field:has(#field-population) .row .hint").text == "600 rows")
+    page.choose("/small-area")
+    assert [page.value(field) for field in ("id", "domain", "variance")] == ["firm", "region", "staff"]
+    page.run()
+    assert "Small-area estimates" in page.report()
+
+
+@pytest.mark.parametrize("change", ["formula", "file"])
+def test_a_report_is_marked_as_old_once_its_request_changes(page, change):
+    page.use_example("/fit/ols")
+    page.run()
+    assert (page.find("#save").is_displayed(), page.find("#old").is_displayed()) == (True, False)
+    page.fill(formula="rent ~ area") if change == "formula" else page.upload(RENTS)
+    page.find("#report.stale")
+    assert (page.find("#save").is_displayed(), page.find("#old").is_displayed()) == (False, True)
+
+
+def test_a_file_that_was_mended_on_disk_is_asked_for_again(page, tmp_path):
+    (file := tmp_path / "flats.csv").write_text("y,x\n1,2\n3,3\n4,oops\n")
+    page.upload(file)
+    page.fill(formula="y ~ x")
+    page.find(".columns > *")
+    file.write_text("y,x\n1,2\n3,3\n4,6\n5,9\n")
+    os.utime(file, (0, 1e9))
+    page.run()
+    assert "Choose it again" in page.errors()["field-data-error"]
+    page.upload(file)
+    page.run()
+    assert "Coefficients" in page.report()
+
+
+def test_the_keyboard_reaches_the_report_and_scrolls_it(page):
+    page.use_example("/fit/ols")
+    page.find("#run").send_keys(Keys.ENTER)
+    page.report()
+    page.browser.switch_to.frame(page.find("#report"))
+    page.find("main")
+    page.browser.switch_to.default_content()
+    ActionChains(page.browser).send_keys(Keys.TAB * 7).perform()  # past the six formats
+    assert page.browser.switch_to.active_element == page.find("#report")
+    ActionChains(page.browser).send_keys(Keys.END).perform()
+    page.browser.switch_to.frame(page.find("#report"))
+    wait_until(lambda: page.browser.execute_script("return scrollY") > 100)
+    page.browser.switch_to.default_content()
+
+
+def test_the_command_and_the_files_repeat_a_seed_that_was_drawn(page, tmp_path):
+    page.use_example("/simulate")
+    page.find("#field-seed").send_keys(Keys.BACKSPACE)
+    page.run()
+    assert page.run_command(tmp_path).strip() == page.report().strip()
+    assert f"seed {orjson.loads(page.save('json', tmp_path))['seed']}" in page.report()
+
+
+def test_the_command_fails_on_a_refusal(page, tmp_path):
+    page.use_example("/fit/ols")
+    page.fill(formula="rent ~ aera")
+    with pytest.raises(subprocess.CalledProcessError):
+        page.run_command(tmp_path)
+
+
+def test_an_example_asks_before_it_replaces_ones_own_work(page):
+    page.upload(RENTS)
+    page.find("#example").click()
+    page.browser.switch_to.alert.dismiss()
+    assert page.find(".file-name").text == "rents.csv"
+    page.find("#example").click()
+    page.browser.switch_to.alert.accept()
+    wait_until(lambda: page.find(".file-name").text == "Example")
+
+
+def test_a_column_goes_to_the_field_in_focus(page):
+    page.use_example("/fit/many")
+    page.fill(weights="x")
+    page.find(".columns [value=area]").click()
+    page.find("#field-by").click()
+    page.find(".columns [value=floor]").click()
+    assert [page.value(field) for field in ("formula", "weights", "by")] == ["rent ~ area", "area", "district\nfloor"]
+
+
+def test_a_sheet_can_be_chosen(page, tmp_path):
+    with xlsxwriter.Workbook(file := tmp_path / "book.xlsx") as book:
+        pl.DataFrame({"a": [1, 2], "b": [3, 5]}).write_excel(book, "Old")
+        pl.read_csv(RENTS).write_excel(book, "Rents")
+    page.upload(file)
+    Select(page.find(".field select[aria-label=Sheet]:has(option)")).select_by_value("Rents")
+    page.find(".columns [value=rent]").click()
+    page.find(".columns [value=area]").click()
+    page.choose("/diagnostics")
+    page.run()
+    assert page.run_command(tmp_path) == page.report()
 
 
 def test_with_a_key_the_pages_stay_open_and_ask_for_it(browser, keyed, tmp_path):
@@ -139,6 +249,8 @@ def test_with_a_key_the_pages_stay_open_and_ask_for_it(browser, keyed, tmp_path)
     page = Page(browser).open(keyed)
     page.use_example("/fit/ols")
     assert "API key" in page.find("#key-error:not(:empty)").text
+    page.type("#key", "wrong\t")
+    wait_until(lambda: "not this service's" in page.find("#key-error").text)
     page.type("#key", f"{KEY}\t")
     page.find(".columns button")
     page.run()
@@ -154,6 +266,7 @@ def test_long_work_shows_progress_and_can_be_cancelled(browser, keyed):
     page.type("#field-replicates", "100000")
     page.find("#run").click()
     assert page.find("#progress[value]").is_displayed()
+    wait_until(lambda: re.fullmatch(r"[1-9]\d* of [\d,]+ parts, \d+ s", page.find("#status").text))
     page.find("#cancel").click()
     page.find("#run:enabled")
     assert page.errors() == {}

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -13,6 +14,8 @@ import pytest
 from steadfit.examples import FLATS, OLS, PREDICT
 from steadfit.operations import OPERATIONS
 from tests.support import ROOT
+
+SHOWN = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / "clients.md").read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +38,14 @@ def models(package):
 def client(package, server):
     with package.Client(server.url, raise_on_unexpected_status=True, httpx_args={"trust_env": False}) as opened:
         yield opened
+
+
+@pytest.mark.parametrize("code", SHOWN, ids=range(len(SHOWN)))
+def test_the_manuals_python_runs(package, server, code):
+    environment = os.environ | {"PYTHONPATH": str(Path(package.__file__).parent.parent), "no_proxy": "*"}
+    command = [sys.executable, "-c", code.replace("http://localhost:8000", server.url)]
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
+    assert re.search(r"\d\.\d", result.stdout), result.stderr
 
 
 def endpoint(name):

@@ -19,6 +19,7 @@ PLOTS = {
     "predict_interval": ["The fit, with both bands", "Predictions"],
     "smooth": ["The smoother"],
     "fit_glm": ["Observed against fitted", *RESIDUAL_PLOTS],
+    "fit_many": ["area"],
     "survey_estimate": ["Estimates by domain"],
     "fay_herriot": ["Area estimates"],
     "robust_total": ["Conditional biases", "Domain totals"],
@@ -131,4 +132,4 @@ def test_many_domains_are_ranked_with_their_ends_named():
         report("/robust-total", "html", **examples.ROBUST_TOTAL | {"sample": sample, "population_totals": totals})
     )
     assert {"Rank of the domain", "d2999"} <= set(page.plots["Domain totals"])
-    assert "Showing 50 of 3,000" in page.text
+    assert "Showing 200 of 3,000" in page.text

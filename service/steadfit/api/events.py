@@ -44,9 +44,7 @@ class EventStream(Response):
             if not self._opened:
                 raise
             scope["log"]["code"] = refusal.code
-            await send(
-                {"type": "http.response.body", "body": _event(b"error", problem_of(refusal).model_dump_json().encode())}
-            )
+            await send({"type": "http.response.body", "body": _event(b"error", problem_of(refusal).encode())})
 
 
 def _event(name: bytes, data: bytes) -> bytes:

@@ -34,9 +34,11 @@ TABLE_PARAMETER = {
 
 def body_of(operation: Operation) -> dict[str, Any]:
     """The part of a route's entry that describes what its worker reads."""
+    # Unless it is told to repeat a list's part, Swagger UI joins the items with commas.
+    lists = {name: {"style": "form", "explode": True} for name in _list_fields(operation)}
     bodies = {
         "application/json": {"schema": reference(operation.request.__name__), "example": operation.example},
-        "multipart/form-data": {"schema": reference(_form_name(operation))},
+        "multipart/form-data": {"schema": reference(_form_name(operation))} | ({"encoding": lists} if lists else {}),
     }
     return {"parameters": [FORMAT_PARAMETER, TABLE_PARAMETER], "requestBody": {"required": True, "content": bodies}}
 
@@ -70,6 +72,14 @@ def _simplify(field: JsonSchemaValue, *, required: bool) -> None:
     if not required and "anyOf" in field and not field.pop(NULLABLE, False):  # it is left out, not null
         kinds = [kind for kind in field.pop("anyOf") if kind != {"type": "null"}]
         field |= kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
+
+
+def _list_fields(operation: Operation) -> list[str]:
+    properties = operation.request.model_json_schema()["properties"]
+    kinds = {
+        name: [kind.get("type") for kind in (field, *field.get("anyOf", ()))] for name, field in properties.items()
+    }
+    return [name for name in properties if "array" in kinds[name]]
 
 
 def _form_name(operation: Operation) -> str:

@@ -27,10 +27,13 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
 
-def problem_of(refusal: Refusal) -> Problem:
+def problem_of(refusal: Refusal) -> str:
     """The body of an error response."""
     status = refusal.status
-    return Problem(title=HTTPStatus(status).phrase, status=status, code=refusal.code, detail=refusal.detail)
+    problem = Problem(
+        title=HTTPStatus(status).phrase, status=status, code=refusal.code, detail=refusal.detail, field=refusal.field
+    )
+    return problem.model_dump_json(exclude_none=True)
 
 
 async def handle_error(request: Request, error: Exception) -> Response:
@@ -42,4 +45,4 @@ async def handle_error(request: Request, error: Exception) -> Response:
         assert isinstance(error, Refusal)
         headers = HEADERS.get(error.status)
     request.scope["log"]["code"] = error.code
-    return Response(problem_of(error).model_dump_json(), error.status, headers, "application/problem+json")
+    return Response(problem_of(error), error.status, headers, "application/problem+json")

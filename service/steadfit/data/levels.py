@@ -77,7 +77,9 @@ def cluster_codes(table: Table, name: str) -> Integers:
     """Each row's cluster, numbered from 0 without gaps."""
     codes, n_clusters = numbered(table, name)
     if n_clusters < 2:
-        raise Refusal("single_level", f"{table.describe(name)} has one value, and `cluster` needs at least two.")
+        raise Refusal(
+            "single_level", f"{table.describe(name)} has one value, and `cluster` needs at least two.", field="cluster"
+        )
     return codes.astype(np.intp, copy=False)
 
 

@@ -61,7 +61,7 @@ def with_event(response: ResponseVariable, event: Level | bool | None) -> Respon
         return response
     if str(event) not in spellings[0]:
         detail = f"`event` is {quote(event)}, but the response has the values {quote_some([other, response.event])}."
-        raise Refusal("unknown_level", detail)
+        raise Refusal("unknown_level", detail, field="event")
     return ResponseVariable(1 - response.values, other, response.labels[::-1])
 
 

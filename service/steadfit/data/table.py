@@ -82,7 +82,7 @@ class Table:
         """A column by name. One that is absent or unusable is refused."""
         column = self.columns[name if name in self.columns else self.require(name)]
         if isinstance(column, Unusable):
-            raise Refusal("invalid_column", f"{self.describe(name)} {column.reason}")
+            raise Refusal("invalid_column", f"{self.describe(name)} {column.reason}", column=(self.field, name))
         return column
 
     def labels(self, name: str) -> Column:
@@ -102,6 +102,7 @@ class Table:
                 "not_numeric",
                 f"{self.describe(name)} holds text, such as {example}, where numbers are needed. "
                 "Text is never converted: send numbers.",
+                column=(self.field, name),
             )
         return column.values.astype(np.float64, copy=False)
 
@@ -124,12 +125,14 @@ class Table:
             hint += f" The sheet {quote(self.source.sheet)} was read: choose another with `read.{self.field}.sheet`."
         elif self.source.kind in ("CSV", "xlsx") and not close:
             hint += f" If that is not the header, give `read.{self.field}.header_row`."
-        raise Refusal("unknown_column", f"`{self.field}` has no column {quote(name)}. {hint}")
+        raise Refusal(
+            "unknown_column", f"`{self.field}` has no column {quote(name)}. {hint}", column=(self.field, name)
+        )
 
     def refuse_fault(self, name: str) -> None:
         """Refuse text that was meant as numbers or dates."""
         if isinstance(column := self.column(name), Text) and column.fault:
-            raise Refusal("invalid_column", f"{self.describe(name)} {column.fault}")
+            raise Refusal("invalid_column", f"{self.describe(name)} {column.fault}", column=(self.field, name))
 
     def select(self, names: Iterable[str]) -> "Table":
         """Only these columns."""
@@ -164,7 +167,7 @@ class Table:
         """Refuse the request, naming the first faulty row of a column."""
         others = int(faulty.sum()) - 1
         place = f"row {self.positions[int(faulty.argmax())]}" + (f" (and {others} more)" if others else "")
-        raise Refusal(code, f"In {place} of `{self.field}`, {quote(name)} {complaint}")
+        raise Refusal(code, f"In {place} of `{self.field}`, {quote(name)} {complaint}", column=(self.field, name))
 
     def describe(self, name: str) -> str:
         """A column and its table, to start a message."""

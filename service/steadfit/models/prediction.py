@@ -25,15 +25,17 @@ class Wanted:
     level: float
     simultaneous: Simultaneous = "none"
     scale: Literal["response", "link", "original"] = "response"
+    n_intervals: int | None = None  # how many hold at once, if not those of the rows at hand
 
 
 def predict_rows(stored: StoredModel, rows: Table, weights: Floats, wanted: Wanted) -> Predictions:
     """For rows without gaps. One counts as extrapolated also if any of its numbers is outside the fitted range."""
     x, offset = build_matrix(stored.coding, rows, stored.centre), offset_of(stored.coding.formula, rows)
-    found = predict(stored.reduced, x, offset, weights, wanted.level, wanted.simultaneous)
+    found = predict(stored.reduced, x, offset, weights, wanted.level, wanted.simultaneous, wanted.n_intervals)
+    n_rows = wanted.n_intervals or int(np.count_nonzero(~np.isnan(found.fitted)))
 
     def reach(df: float) -> tuple[float, float]:
-        return multipliers(stored.reduced.qr.rank, df, found.fitted, wanted.level, wanted.simultaneous)
+        return multipliers(stored.reduced.qr.rank, df, n_rows, wanted.level, wanted.simultaneous)
 
     if (response := stored.response) and wanted.scale == "link":
         found = replace(found, prediction_low=found.fitted * np.nan, prediction_high=found.fitted * np.nan)

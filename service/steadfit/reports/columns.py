@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from steadfit.reports import wording
 from steadfit.reports.sections import ReportColumn
-from steadfit.stats.arrays import Integers
+from steadfit.stats.arrays import Floats, Integers
 
-LONGEST_LABEL = 70
+LONGEST_LABEL = 200
 Values = Iterable[float | None]
 
 
@@ -37,6 +37,14 @@ def numbers(name: str, values: Values) -> ReportColumn:
 def separate(name: str, values: Values) -> ReportColumn:
     """For values so unlike that each is rounded by itself."""
     return ReportColumn(name, list(map(wording.number, values)))
+
+
+def inputs(name: str, values: Floats) -> ReportColumn:
+    """For a predictor's values, with the digits that tell close ones apart, and no separator in a year."""
+    known = np.unique(values[np.isfinite(values)])
+    spread = np.abs(known).max() / np.diff(known).min() if len(known) > 1 else 1.0
+    digits = int(np.clip(np.ceil(np.log10(spread)) + 2, 6, 15))
+    return ReportColumn(name, [wording.plain(value, digits) for value in values.tolist()])
 
 
 def amounts(name: str, values: Values) -> ReportColumn:
@@ -81,4 +89,8 @@ def largest(values: ArrayLike, most: int) -> Integers:
 
 def cut_note(shown: int, total: int, which: str) -> str:
     """What to say under a table that shows only some rows."""
-    return f"Showing {shown:,} of {total:,}: {which}. The JSON has them all." if shown < total else ""
+    return (
+        f"Showing {shown:,} of {total:,}: {which}. The Excel, CSV, Parquet and JSON formats have them all."
+        if shown < total
+        else ""
+    )

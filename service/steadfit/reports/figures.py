@@ -20,7 +20,7 @@ from steadfit.errors import visible
 from steadfit.reports.marks import Band, Guide, Labels, Line, Mark, Points, Rule, Spans
 from steadfit.reports.sections import Plot
 from steadfit.reports.thinning import complete, drawable, one_per_cell, outline
-from steadfit.reports.wording import shorten, text_width
+from steadfit.reports.wording import plain, shorten, text_width
 
 WIDTH, HEIGHT, LINE_HEIGHT, CATEGORY_GAP, CHARACTER_WIDTH = 5.4, 3.6, 0.15, 0.06, 0.076  # inches
 CATEGORY_WIDTH = 28  # characters in a line
@@ -58,7 +58,7 @@ def as_svg(plot: Plot) -> bytes | None:
     # Matplotlib's warnings, such as that of a missing glyph, would copy a caller's text to the log.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         categories = [
-            textwrap.wrap(_fitting(name, 3 * CATEGORY_WIDTH), CATEGORY_WIDTH) or [""] for name in plot.categories
+            textwrap.wrap(_fitting(name, 4 * CATEGORY_WIDTH), CATEGORY_WIDTH) or [""] for name in plot.categories
         ]
         row_height = LINE_HEIGHT * max(map(len, categories), default=0) + CATEGORY_GAP
         figure = Figure((WIDTH, max(HEIGHT, 1 + row_height * len(categories))))
@@ -147,7 +147,7 @@ def _describe_axes(axes: Axes, plot: Plot, categories: list[list[str]]) -> None:
     axes.set_ylabel(_fitting(plot.y_label, 44))
     axes.set_title("", y=1)  # with a position, Matplotlib does not measure every label to find one
     axes.tick_params(length=0, pad=5)
-    _number(axes.xaxis, whole=plot.whole_x)
+    _number(axes.xaxis, whole=plot.whole_x, narrow=any(len(name) > CATEGORY_WIDTH / 2 for name in plot.categories))
     if plot.categories:
         axes.set_yticks(range(len(plot.categories)), ["\n".join(lines) for lines in categories])
         axes.set_ylim(len(plot.categories) - 0.4, -0.6)
@@ -156,14 +156,16 @@ def _describe_axes(axes: Axes, plot: Plot, categories: list[list[str]]) -> None:
         _number(axes.yaxis)
 
 
-def _number(axis: Axis, *, whole: bool = False) -> None:
+def _number(axis: Axis, *, whole: bool = False, narrow: bool = False) -> None:
     """Ticks in full, such as 2,500,000, and few enough to fit. Extreme scales keep Matplotlib's exponents."""
     low, high = axis.get_view_interval()
     size = max(abs(low), abs(high))
-    bins = 4 if size >= 1e6 else 6
-    axis.set_major_locator(MaxNLocator(bins, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1 if whole else 3))
+    bins = (4 if size >= 1e6 else 6) - 2 * (narrow and size >= 1e4)
+    axis.set_major_locator(
+        MaxNLocator(bins, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1 if whole else 3 - narrow)
+    )
     if 1e-4 < size < 1e13 and high - low > 1e-6 * size:
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 12):z,.13g}"))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: plain(round(value, 12), 13)))
 
 
 def _annotate(axes: Axes, labels: Labels) -> None:
@@ -174,7 +176,7 @@ def _annotate(axes: Axes, labels: Labels) -> None:
             continue
         side, align = (-1, "right") if x > np.mean(axes.get_xlim()) else (1, "left")
         label = axes.annotate(
-            _fitting(text, 20), (x, y), (6 * side, 0), textcoords="offset points", ha=align, va="center", size=8
+            _fitting(text, 40), (x, y), (6 * side, 0), textcoords="offset points", ha=align, va="center", size=8
         )
         label.set_bbox({"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 0.8})
         label.set_zorder(5)  # over every dot

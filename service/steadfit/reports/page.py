@@ -8,15 +8,17 @@ from steadfit.errors import visible
 from steadfit.reports.figures import as_svg
 from steadfit.reports.formats import CONTENT_SECURITY_POLICY
 from steadfit.reports.sections import Plot, Report
+from steadfit.reports.wording import prose, words
 
 TEMPLATES = Environment(
     loader=PackageLoader("steadfit.reports"),
     autoescape=True,
-    finalize=lambda value: visible(str(value)),
+    finalize=lambda value: value if hasattr(value, "__html__") else visible(str(value)),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.filters |= {"prose": prose, "words": words}
 
 
 def as_html(report: Report) -> str:

@@ -27,7 +27,7 @@ def render(request: Request, format: Format, table: str | None, result: Result[A
         part for part in route.sections(request, response, result.fit) if not isinstance(part, ReportTable) or part.rows
     ]
     formula = response.formula if isinstance(response, ModelResponse) else ""
-    report = Report(route.TITLE, formula, response.warnings, sections)
+    report = Report(route.TITLE, formula, response.warnings, sections, getattr(response, "seed", None))
     if format == "text":
         return as_text(report).encode()
     from steadfit.reports.page import as_html  # Matplotlib is slow to load, and only a page needs it

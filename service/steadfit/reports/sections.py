@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from steadfit.reports.marks import Mark
+from steadfit.reports.wording import text_width
 from steadfit_schemas.common import Notice
 from steadfit_schemas.diagnostics import Finding
+
+WRAPPED_WIDTH = 16
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,17 @@ class ReportColumn:
     name: str
     cells: Sequence[str]
     numeric: bool = True
+
+    @cached_property
+    def wraps(self) -> bool:
+        """Whether it has text that is long enough to break into lines."""
+        return not self.numeric and any(len(cell) > WRAPPED_WIDTH for cell in self.cells)
+
+    @property
+    def width(self) -> int:
+        """The least that it can have, in characters."""
+        cells = WRAPPED_WIDTH if self.wraps else max(map(text_width, self.cells), default=0)
+        return max([cells, *(min(text_width(word), 2 * WRAPPED_WIDTH) for word in self.name.split())])
 
 
 @dataclass(frozen=True)
@@ -70,3 +85,4 @@ class Report:
     formula: str
     warnings: Sequence[Notice]
     sections: Sequence[Section]
+    seed: int | None = None  # of any random draws

@@ -1,6 +1,7 @@
 """Numbers and callers' text, as a reader should see them."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import TypeGuard
@@ -11,6 +12,7 @@ MOST_DECIMALS = 7
 # A float's digits run out here, and writing it in full would invent the rest.
 LARGEST_IN_FULL = 1e18
 SMALLEST_P = 2e-16
+QUOTED_OR_CODE = re.compile(r"(?<!\w)'.*?'(?!\w)|`([^`]+)`")
 
 
 def is_known(value: float | None) -> TypeGuard[float]:
@@ -23,10 +25,10 @@ def number(value: float | None) -> str:
     return aligned([value])[0]
 
 
-def aligned(values: Iterable[float | None], extra_decimals: int = 3) -> list[str]:
+def aligned(values: Iterable[float | None], extra_decimals: int = 3, digits: int = DIGITS) -> list[str]:
     """With the same decimals: those of the largest value, and up to `extra_decimals` more for the smallest."""
     values = list(values)
-    needs = decimals_for(values, DIGITS) or [0]
+    needs = decimals_for(values, digits) or [0]
     decimals = min(max(needs), min(needs) + extra_decimals, MOST_DECIMALS)
     # A value that is small beside the rest keeps its digits, unless only a few were asked for.
     floor = 10.0 ** (1 - decimals) if extra_decimals or min(needs) > MOST_DECIMALS else 0
@@ -45,6 +47,15 @@ def fixed(value: float | None, decimals: int, floor: float = 0) -> str:
     if 0 < abs(value) < floor or abs(value) >= LARGEST_IN_FULL:
         return f"{value:.3g}"
     return f"{value:z,.{decimals}f}"
+
+
+def plain(value: float, digits: int) -> str:
+    """With no trailing zeros, and thousands marked only from 10,000 on, so that a year reads as one."""
+    if not is_known(value):
+        return MISSING
+    if 10**digits <= abs(value) < LARGEST_IN_FULL:
+        return f"{value:,.0f}"
+    return f"{value:z{',' if abs(value) >= 10_000 else ''}.{digits}g}"
 
 
 def p_value(value: float | None) -> str:
@@ -70,6 +81,20 @@ def percent(fraction: float | None) -> str:
 def level_of(level: float) -> str:
     """A confidence level, such as 95%."""
     return f"{100 * level:.10g}%"
+
+
+def prose(text: str) -> list[tuple[str, bool]]:
+    """A message's parts, each with whether it is `code`. Backticks within a caller's quoted text stay as they are."""
+    parts, start = [], 0
+    for match in (match for match in QUOTED_OR_CODE.finditer(text) if match[1]):
+        parts += [(text[start : match.start()], False), (match[1], True)]
+        start = match.end()
+    return [*parts, (text[start:], False)]
+
+
+def words(code: str) -> str:
+    """A name such as `negative_binomial`, as a sentence would have it."""
+    return code.replace("_", " ")
 
 
 def text_width(text: str) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from steadfit.stats import sparse_rows
-from steadfit.stats.arrays import Booleans, Floats, Integers, blocks, matrix_root, row_squares, sum_by
+from steadfit.stats.arrays import Floats, Integers, blocks, matrix_root, row_squares, sum_by
 
 MOST_CANCELLATION = 1e5  # the size of a sum's terms over the sum's own
 MOST_SPELT_OUT = 4  # columns of a product, for each dense column
@@ -57,13 +57,6 @@ class Matrix:
         dense_at, coded_at = columns.searchsorted(self.dense_at[dense]), columns.searchsorted(self.coded_at[coded])
         sparse_part = self.coded[:, np.flatnonzero(coded)] if self.coded is not None and coded.any() else None
         return Matrix(self.dense.T[dense].T, dense_at, sparse_part, coded_at, self.centre[columns], self.intercept)
-
-    def without(self, columns: Booleans) -> "Matrix":
-        """With zeros in these columns, which a fit then takes as aliased."""
-        if not columns.any():
-            return self
-        coded = None if self.coded is None else self.coded @ sparse.diags_array(1.0 - columns[self.coded_at])
-        return replace(self, dense=self.dense * ~columns[self.dense_at], coded=coded, centre=self.centre * ~columns)
 
     def with_columns(self, columns: Sequence[Floats]) -> "Matrix":
         """This matrix with more dense columns at its end."""

@@ -57,8 +57,10 @@ def validate(schema: type[WithTables], fields: dict[str, Any]) -> WithTables:
     except ValidationError as error:
         # An unknown field first: a misspelling is the likely cause of a missing one.
         faults = sorted(error.errors(include_url=False), key=lambda fault: fault["type"] != "extra_forbidden")
+        faults = _merged([fault | {"loc": _path(fault, fields)} for fault in faults])
         detail = " ".join(_describe(fault, schema) for fault in faults[:FAULTS_SHOWN])
-        raise Refusal("invalid_request", detail) from None
+        field = next((name for name in faults[0]["loc"][:1] if name in schema.model_fields), None)
+        raise Refusal("invalid_request", detail, field=None if field is None else str(field)) from None
 
 
 def settled_tables(request: WithTables, limits: Limits) -> dict[str, Table]:
@@ -78,6 +80,32 @@ def _unpack(body: memoryview, content_encoding: str, limits: Limits) -> memoryvi
         raise Refusal("unsupported_encoding", detail, 415)
     packed = encoding.endswith("gzip") or body[: len(GZIP_SIGNATURE)] == GZIP_SIGNATURE
     return memoryview(gunzip("The body", body, limits)) if packed else body
+
+
+def _path(fault: ErrorDetails, value: Any) -> tuple[str | int, ...]:
+    """The keys and positions that lead to a fault, without Pydantic's names for the types that a field may have."""
+    path = []
+    for at, step in enumerate(fault["loc"], 1):
+        if step in (value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()):
+            path.append(step)
+            value = value[step]
+        elif fault["type"] == "missing" and at == len(fault["loc"]):
+            path.append(step)
+    return tuple(path)
+
+
+def _merged(faults: list[ErrorDetails]) -> list[ErrorDetails]:
+    """A field of several types has a fault for each. Keep that of the type which was meant, or else list the types."""
+    meant = [fault["loc"] for fault in faults if not fault["type"].endswith("_type")]
+    merged: dict[tuple[str | int, ...], ErrorDetails] = {}
+    for fault in faults:
+        path = fault["loc"]
+        within = [other["loc"] for other in faults if len(other["loc"]) > len(path)]
+        if fault["type"].endswith("_type") and any(other[: len(path)] == path for other in (*meant, *within)):
+            continue
+        if merged.setdefault(path, fault) is not fault:
+            merged[path]["msg"] += ", or " + fault["msg"].removeprefix("Input should be ")
+    return list(merged.values())
 
 
 def _describe(fault: ErrorDetails, schema: type[Request]) -> str:

@@ -14,7 +14,7 @@ from steadfit.data.readers.json_tables import read_value
 from steadfit.data.readers.options import Reading
 from steadfit.data.readers.text import as_utf8
 from steadfit.data.table import Table
-from steadfit.errors import Refusal, quote
+from steadfit.errors import Refusal, blaming, quote
 from steadfit.limits import Limits
 from steadfit.wire.multipart import Part
 from steadfit_schemas.base import Request, Role
@@ -58,7 +58,8 @@ def _table(part: Part, reading: Reading) -> Table:
     if not part.content:
         raise Refusal("invalid_table", f"The file sent as `{part.name}` is empty. Send one with a header and rows.")
     _refuse_file_name(part)
-    return read_file(part.content, reading)
+    with blaming(part.name):
+        return read_file(part.content, reading)
 
 
 def _refuse_file_name(part: Part) -> None:

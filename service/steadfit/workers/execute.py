@@ -15,6 +15,7 @@ from steadfit.memory import return_free_memory
 from steadfit.operations import OPERATIONS
 from steadfit.reports.render import render
 from steadfit.run import begin
+from steadfit.wire.blame import finding_field
 from steadfit.wire.decoding import read_fields, validate
 from steadfit.workers.interface import OUT_OF_MEMORY, Outcome, Task
 from steadfit_schemas.base import Request
@@ -29,7 +30,7 @@ def execute(task: Task, payload: memoryview) -> Outcome:
         with np.errstate(all="ignore"):
             return _run_step(task, payload)
     except Refusal as refusal:
-        return Outcome(refusal=Refusal(refusal.code, refusal.detail, refusal.status))  # less its traceback's data
+        return Outcome(refusal=refusal.copy())
     except MemoryError:
         return OUT_OF_MEMORY
     except Exception:
@@ -57,7 +58,8 @@ def _run_step(task: Task, payload: memoryview) -> Outcome:
 
 def _start(task: Task, body: memoryview) -> Outcome:
     schema = OPERATIONS[task.operation].request
-    request = validate(schema, read_fields(schema, body, task.limits, task.content_type, task.content_encoding))
+    with finding_field(schema, dict.fromkeys(schema.model_fields, ())):
+        request = validate(schema, read_fields(schema, body, task.limits, task.content_type, task.content_encoding))
     n_bytes = len(body)
     body.release()  # the text is often larger than its table, and the job needs the room
     begun = begin(request, task.limits)

@@ -46,5 +46,5 @@ async def run_job(workers: Workers, task: Task, body: list[bytes], progress: Pro
 
 def _accepted(outcome: Outcome) -> Outcome:
     if outcome.refusal is not None:
-        raise Refusal(*outcome.refusal.args)  # a new one, since an outcome may be shared
+        raise outcome.refusal.copy()  # since an outcome may be shared
     return outcome

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from steadfit.analyses.many.responses import Regressand, columns_of
 from steadfit.analyses.notices import covariance_notices, model_notices
-from steadfit.data.coding import Levels
+from steadfit.data.coding import Coding, Levels
 from steadfit.data.design import baseline_columns
 from steadfit.data.formula.learning import relearn
-from steadfit.data.formula.syntax import column_names
 from steadfit.data.formula.terms import Formula
-from steadfit.data.formula.variables import Variable
+from steadfit.data.formula.variables import column_of
+from steadfit.data.levels import Level, levels_of
 from steadfit.data.observations import ModelFrame, observe
 from steadfit.data.table import Table
 from steadfit.errors import Refusal
 from steadfit.limits import Limits
-from steadfit.models.fitted import Fitted, Kind, fit_responses, model_of, with_sandwich
+from steadfit.models.fitted import Fitted, fit_responses, model_of, with_sandwich
 from steadfit.stats.arrays import Booleans, Integers
 from steadfit.stats.glm.batch import Summaries, can_batch, fit_batch, summary_of
 from steadfit.stats.stack import stacks_of
@@ -43,13 +45,34 @@ class Specification:
     """What all the fits share."""
 
     formula: Formula
-    responses: Sequence[tuple[Variable, Kind]]
-    levels: Levels  # of the whole table, so that every group has the same columns
+    responses: Sequence[Regressand]
+    levels: Levels  # of the whole table, so that every group has the same terms
+    terms: Sequence[str]
     weights: str | None
     covariance: CovarianceKind
     cluster: str | None
     batched: bool  # whether groups may be fitted together
     limits: Limits
+
+    @property
+    def shared_columns(self) -> list[str]:
+        """Those that every fit reads."""
+        return [name for name in (*self.formula.predictor_columns, self.weights, self.cluster) if name is not None]
+
+    @cached_property
+    def contrasted(self) -> set[str]:
+        """The factors that have a baseline."""
+        return {factor.label for factors in Coding(self.formula, self.levels, {}).contrasts for factor in factors}
+
+    @cached_property
+    def term_positions(self) -> dict[str, int]:
+        """Where each term stands among all."""
+        return {term: at for at, term in enumerate(self.terms)}
+
+    @cached_property
+    def level_positions(self) -> dict[str, dict[Level, int]]:
+        """Where each level stands among its factor's."""
+        return {label: {level: at for at, level in enumerate(levels)} for label, levels in self.levels.items()}
 
 
 @dataclass(frozen=True)
@@ -89,7 +112,10 @@ def fit_piece(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
     """Every fit of a piece, in no set order."""
     sharing: dict[bytes, list[int]] = {}
     for response in piece.responses:
-        complete = piece.table.select(column_names(spec.responses[response][0].expression)).complete_rows()
+        if refusal := spec.responses[response].refusal:
+            yield from (Failure(response, group, *refusal) for group in np.unique(piece.groups).tolist())
+            continue
+        complete = piece.table.select(columns_of([spec.responses[response]])).complete_rows()
         sharing.setdefault(np.packbits(complete).tobytes(), []).append(response)
     for responses in sharing.values():
         yield from _fit_or_split(spec, replace(piece, responses=responses))
@@ -114,21 +140,44 @@ def _fit_or_split(spec: Specification, piece: Piece) -> list[Fits | Failure]:
 
 
 def _fit_alone(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
-    formula = relearn(replace(spec.formula, response=spec.responses[piece.responses[0]][0]), piece.table)
-    data = _observe(spec, piece, formula)
-    baselines = baseline_columns(data.coding, data.table, np.zeros(1, int))[0]
-    data = replace(data, x=data.x.without(baselines))
-    others = [spec.responses[response] for response in piece.responses[1:]]
-    fitted = fit_responses(data, [(formula.response, spec.responses[piece.responses[0]][1]), *others])
+    responses = [spec.responses[response] for response in piece.responses]
+    formula = relearn(replace(spec.formula, response=responses[0].variable), piece.table)
+    levels, lacks_baseline = _own_levels(spec, piece)
+    data = _observe(spec, piece, formula, levels)
+    variables = [formula.response, *(response.variable for response in responses[1:])]
+    fitted = fit_responses(data, [(v, response.kind) for v, response in zip(variables, responses, strict=True)])
+    names = data.coding.names
+    # Where `cut` has chosen the group's own intervals, its terms stay its own too.
+    places = [spec.term_positions[name] for name in names if name in spec.term_positions]
+    terms, places = (spec.terms, places) if len(places) == len(names) else (names, list(range(len(names))))
+    own = [*[BASELINE_ABSENT] * lacks_baseline, *[ALIASED] * (len(names) < len(terms))]
     for response, model in zip(piece.responses, fitted, strict=True):
         model = with_sandwich(model, spec.covariance, spec.cluster)
         summary = summary_of(model.fit, model.covariance)
-        notices = [*_notices(spec, model, summary), *[BASELINE_ABSENT] * bool(baselines.any())]
-        if stuck := next((notice for notice in notices if notice.code == "not_converged"), None):
+        notices = {notice.code: notice for notice in (*own, *_notices(spec, model, summary))}
+        if stuck := notices.get("not_converged"):
             yield Failure(response, int(piece.groups[0]), stuck.code, stuck.message)
         else:
-            warnings = [(notice, np.ones(1, bool)) for notice in notices]
-            yield Fits(response, piece.groups[:1], data.coding.names, summary, warnings)
+            warnings = [(notice, np.ones(1, bool)) for notice in notices.values()]
+            yield Fits(response, piece.groups[:1], terms, summary.among(len(terms), places), warnings)
+
+
+def _own_levels(spec: Specification, piece: Piece) -> tuple[Levels, bool]:
+    """Those in a group's complete rows, and whether a baseline is not among them.
+
+    A lone level is given a companion, so that the factor is aliased and not refused.
+    """
+    if not spec.levels:
+        return {}, False
+    used = piece.table.select([*spec.shared_columns, *columns_of(spec.responses[at] for at in piece.responses)])
+    rows, own, lacks_baseline = used.where(used.complete_rows()), {}, False
+    for variable in (variable for variable in spec.formula.variables if variable.label in spec.levels):
+        common, positions = spec.levels[variable.label], spec.level_positions[variable.label]
+        present = sorted(positions[level] for level in levels_of(column_of(variable, rows)) if level in positions)
+        lacks_baseline |= 0 not in present and variable.label in spec.contrasted
+        kept = present if len(present) > 1 else [0, max([*present, 1])][: len(common)]
+        own[variable.label] = tuple(common[at] for at in kept)
+    return own, lacks_baseline
 
 
 def _notices(spec: Specification, model: Fitted, summary: Summaries) -> Iterator[Notice]:
@@ -141,8 +190,8 @@ def _notices(spec: Specification, model: Fitted, summary: Summaries) -> Iterator
 def _fit_together(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
     assert spec.covariance != "cluster"
     responses = [spec.responses[response] for response in piece.responses]
-    data = _observe(spec, piece, replace(spec.formula, response=responses[0][0]), centred=False)
-    models = [model_of(data, kind, response)[0] for response, kind in responses]
+    data = _observe(spec, piece, replace(spec.formula, response=responses[0].variable), spec.levels, centred=False)
+    models = [model_of(data, response.kind, response.variable)[0] for response in responses]
     first, stop = int(piece.groups[0]), int(piece.groups[-1]) + 1
     starts = piece.groups[data.table.positions_in(piece.table)].searchsorted(np.arange(first, stop + 1))
     filled, baselines = np.diff(starts) > 0, np.zeros((stop - first, data.x.n_columns), dtype=bool)
@@ -150,24 +199,24 @@ def _fit_together(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]
     left = np.ones((stop - first, len(models)), dtype=bool)
     batchable = can_batch(models[0]) and data.x.coded is None
     for stack in stacks_of(data.x, models[0].weights, starts, ~baselines) if batchable else ():
-        flags: list[tuple[Notice, Any]] = [
-            (ALIASED, ~stack.kept.all(axis=1)),
-            (BASELINE_ABSENT, baselines[stack.groups].any(axis=1)),
-        ]
+        shifted = baselines[stack.groups].any(axis=1)
+        flags: list[tuple[Notice, Any]] = [(ALIASED, ~stack.kept.all(axis=1)), (BASELINE_ABSENT, shifted)]
         for at, (response, model) in enumerate(zip(piece.responses, models, strict=True)):
             batch = fit_batch(model, stack, None if spec.covariance == "classical" else spec.covariance)
-            done = stack.groups[batch.settled]
-            warnings = [(notice, has[batch.settled]) for notice, has in (*flags, (OVERDISPERSED, batch.overdispersed))]
+            # Rows of weight zero are gone from here, yet one of them may hold a group's baseline.
+            settled = batch.settled & ~(shifted & bool(data.n_unweighted))
+            done = stack.groups[settled]
+            warnings = [(notice, has[settled]) for notice, has in (*flags, (OVERDISPERSED, batch.overdispersed))]
             left[done, at] = False
-            yield Fits(response, first + done, data.coding.names, batch.summaries.where(batch.settled), warnings)
+            yield Fits(response, first + done, spec.terms, batch.summaries.where(settled), warnings)
     for group in np.flatnonzero(left.any(axis=1)).tolist():
         unsettled = [response for response, is_left in zip(piece.responses, left[group], strict=True) if is_left]
         yield from _fit_or_split(spec, replace(piece.between(first + group, first + group + 1), responses=unsettled))
 
 
-def _observe(spec: Specification, piece: Piece, formula: Formula, *, centred: bool = True) -> ModelFrame:
+def _observe(
+    spec: Specification, piece: Piece, formula: Formula, levels: Levels, *, centred: bool = True
+) -> ModelFrame:
     """The model's rows, on which every response of the piece is complete if the formula's is."""
-    also = [name for response in piece.responses for name in column_names(spec.responses[response][0].expression)]
-    return observe(
-        piece.table, formula, spec.weights, spec.limits, [spec.cluster, *also], levels=spec.levels, centred=centred
-    )
+    also = [spec.cluster, *columns_of(spec.responses[response] for response in piece.responses)]
+    return observe(piece.table, formula, spec.weights, spec.limits, also, levels=levels, centred=centred)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,8 @@ class Outline:
     def name(self, fit: int) -> str:
         """One fit, in a message."""
         group, response = divmod(fit, len(self.responses))
-        return quote(self.responses[response]) + f" in {quote(self.groups.label(group))}" * bool(self.groups.names)
+        where = f" where {quote(':'.join(self.groups.names))} is {quote(self.groups.label(group))}"
+        return quote(self.responses[response]) + where * bool(self.groups.names)
 
 
 def combine(
@@ -91,12 +93,8 @@ def _coefficients(
     outline: Outline, parts: Sequence[tuple[Integers, Fits]], level: float, method: Adjustment
 ) -> ManyCoefficients:
     numbers: dict[str, int] = {}  # groups that each cut a variable in their own places differ in their terms
-    terms = np.concatenate(
-        [
-            np.tile(np.array([numbers.setdefault(t, len(numbers)) for t in each.terms], int), len(at))
-            for at, each in parts
-        ]
-    )
+    numbered = cache(lambda terms: np.array([numbers.setdefault(term, len(numbers)) for term in terms], np.intp))
+    terms = np.concatenate([np.tile(numbered(tuple(each.terms)), len(at)) for at, each in parts])
     widths = np.concatenate([np.full(len(at), len(each.terms)) for at, each in parts])
     fits = np.concatenate([at for at, _ in parts]).repeat(widths)
     order = np.argsort(fits, kind="stable")
@@ -141,5 +139,5 @@ def _failure_notices(outline: Outline, failures: dict[int, Failure]) -> Iterator
 def _row_notices(outline: Outline, n_obs: Integers) -> Iterator[Notice]:
     dropped = np.where(n_obs > 0, outline.sizes.repeat(len(outline.responses)) - n_obs, 0)
     if len(fits := np.flatnonzero(dropped)):
-        message = f"{count(int(dropped[fits[0]]), 'row')} with a missing value or no weight dropped. See `n_obs`."
+        message = "Rows with a missing value or no weight were dropped. `n_obs` counts the others."
         yield _summed_up(outline, Notice(code="rows_dropped", message=message), fits.tolist())

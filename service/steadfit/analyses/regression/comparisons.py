@@ -10,7 +10,7 @@ from steadfit.data.contrasts import adjusted_means, nested_groups
 from steadfit.data.formula.syntax import column_names
 from steadfit.data.formula.terms import term_label
 from steadfit.data.formula.variables import Variable
-from steadfit.errors import Refusal, quote, quote_some
+from steadfit.errors import Refusal, blaming, quote, quote_some
 from steadfit.models.fitted import Fitted
 from steadfit.stats.glm.prediction import mean_of
 from steadfit.stats.inference import t_quantile
@@ -30,6 +30,7 @@ class Compared:
     notices: list[Notice]
 
 
+@blaming("compare")
 def compare(model: Fitted, name: str, level: float) -> Compared:
     """Each level's adjusted mean, and the difference of each pair."""
     data, fit, factor = model.data, model.least_squares, _factor(model, name)

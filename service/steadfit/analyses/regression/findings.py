@@ -15,19 +15,32 @@ SIGNIFICANT = 0.01
 LARGE_COOKS_DISTANCE = 0.5
 LARGE_LEVERAGE = 0.5
 LARGE_VIF = 10
+TEST_NAMES = {
+    "shapiro_wilk": "Shapiro-Wilk",
+    "jarque_bera": "Jarque-Bera",
+    "breusch_pagan": "Breusch-Pagan",
+    "white": "White",
+    "durbin_watson": "Durbin-Watson",
+    "breusch_godfrey": "Breusch-Godfrey",
+    "reset": "RESET",
+    "bonferroni_outlier": "Bonferroni",
+    "overdispersion": "Pearson",
+    "excess_zeros": "Zeros",
+    "hosmer_lemeshow": "Hosmer-Lemeshow",
+}
 # A finding's code, the tests that can raise it, what it means, and its remedy.
 FROM_TESTS = (
     (
         "overdispersion",
         ("overdispersion",),
         "The response varies more than its family allows, so standard errors are too small and rows cannot be judged",
-        "Look for a missing term, or use the `family` quasipoisson, negative_binomial or quasibinomial.",
+        "Look for a missing term, or use the `family` `quasipoisson`, `negative_binomial` or `quasibinomial`.",
     ),
     (
         "excess_zeros",
         ("excess_zeros",),
         "There are more zeros than the model expects",
-        "Try the `family` negative_binomial, or model whether a count is zero apart from its size.",
+        "Try the `family` `negative_binomial`, or model whether a count is zero apart from its size.",
     ),
     (
         "nonlinearity",
@@ -63,7 +76,9 @@ def findings(
     if not tests.get("overdispersion", Test()).p_value < SIGNIFICANT:  # else rows are judged by too small a variance
         yield from _row_findings(model, measures, tests["bonferroni_outlier"])
     for code, names, meaning, remedy in FROM_TESTS:
-        if failed := [f"{name} {_p(tests[name])}" for name in names if tests.get(name, Test()).p_value < SIGNIFICANT]:
+        if failed := [
+            f"{TEST_NAMES[name]} {_p(tests[name])}" for name in names if tests.get(name, Test()).p_value < SIGNIFICANT
+        ]:
             yield Finding(code=code, message=f"{meaning} ({', '.join(failed)}).", remedy=remedy)
     if inflated := [term.term for term in collinearity if (term.std_error_inflation or 0.0) ** 2 > LARGE_VIF]:
         yield Finding(

@@ -1,7 +1,7 @@
 """POST /predict-interval"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,11 +35,12 @@ CAUTIONS = {
 
 @dataclass(frozen=True)
 class Scoring:
-    """A model, and the complete rows that it predicted."""
+    """A model, and the rows that it predicted."""
 
     stored: StoredModel
     fitted: Fitted | None  # None if the model came without its data
-    rows: Table
+    inputs: Table
+    rows: Table  # those that are complete
     weights: Floats
     wanted: Wanted
 
@@ -70,6 +71,7 @@ def analyse(request: PredictRequest, limits: Limits) -> Result[PredictResponse, 
             "residuals' spread is not alike throughout. For means, fit the bare response in the `family` quasipoisson."
         )
         notices.append(Notice(code="smearing_biased", message=message))
+    n_intervals = int(np.count_nonzero(~np.isnan(result.fitted)))
     ids = {} if request.id is None else {"id": _ids(request.new_data, request.id)}
     response = PredictResponse(
         warnings=[*notices, *_row_notices(complete, usable), *_null_notices(stored, rows, result, weights, wanted)],
@@ -78,7 +80,7 @@ def analyse(request: PredictRequest, limits: Limits) -> Result[PredictResponse, 
         event=stored.event,
         predictions=Predictions(row=new_data.row_numbers(), **ids, **columns),
     )
-    return Result(response, Scoring(stored, fitted, rows, weights, wanted))
+    return Result(response, Scoring(stored, fitted, new_data, rows, weights, replace(wanted, n_intervals=n_intervals)))
 
 
 def _stored_model(request: PredictRequest, limits: Limits) -> tuple[StoredModel, Fitted | None, list[Notice]]:

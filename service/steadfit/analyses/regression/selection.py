@@ -14,7 +14,7 @@ from steadfit.data.formula.parser import parse_expression
 from steadfit.data.formula.reading import read_formula
 from steadfit.data.formula.terms import Formula, expand, term_label
 from steadfit.data.observations import ModelFrame, observe
-from steadfit.errors import Refusal, quote, quote_some
+from steadfit.errors import Refusal, blaming, quote, quote_some
 from steadfit.limits import Limits
 from steadfit.models.fitted import Fitted, Kind, fit_model, model_of, recode
 from steadfit.models.portable import portable
@@ -50,7 +50,10 @@ class Selection:
 
     terms: tuple[int, ...]
     rank: int
+    value: float  # of the criterion
     notices: list[Notice]
+    start: SelectedModel | None = None
+    ending: stepwise.Ending | None = None
     steps: list[SelectionStep] = field(default_factory=list)
     best_by_size: list[BestSubset] | None = None
     proven_optimal: bool | None = None
@@ -83,10 +86,12 @@ def analyse(request: SelectRequest, limits: Limits) -> Result[SelectResponse, Fi
     response = SelectResponse(
         warnings=[*notices, *choice.notices, *recoded, OPTIMISM],
         formula=formula.text,
-        selected=SelectedModel(terms=list(map(term_label, chosen.formula.terms)), formula=chosen.formula.text),
+        selected=_record(chosen.formula, choice.value),
         coefficients=coefficients(chosen, request.level),
         summary=summary,
         steps=choice.steps,
+        start=choice.start,
+        ending=choice.ending,
         best_by_size=choice.best_by_size,
         proven_optimal=choice.proven_optimal,
         event=chosen.event,
@@ -147,6 +152,7 @@ def _require_residuals(full: Fit, scales: str) -> None:
         )
 
 
+@blaming("keep")
 def _positions(text: str, formula: Formula) -> list[int]:
     """Where the terms of a `keep` entry stand among the candidates. `b:a` finds `a:b`."""
     candidates = [frozenset(term) for term in formula.terms]
@@ -163,6 +169,7 @@ def _choose_among_all(request: SelectRequest, space: SearchSpace, formula: Formu
     return Selection(
         found.selected.terms,
         found.selected.rank,
+        space.value(request.criterion, found.selected.ss_error, found.selected.rank),
         list(best_subsets.notices(space, found)),
         best_by_size=best_subsets.records(space, formula, found),
         proven_optimal=found.proven,
@@ -183,7 +190,13 @@ def _choose_by_steps(request: SelectRequest, scope: Scope, formula: Formula, sta
         )
         for step, value in path.steps
     ]
-    return Selection(path.terms, path.rank, list(_path_notices(steps)), steps)
+    values = [math.nan] if by_test else [start.value, *(value for _, value in path.steps)]
+    first = _record(formula.with_terms(sorted(start.terms)), values[0])
+    return Selection(path.terms, path.rank, values[-1], list(_path_notices(steps)), first, path.ending, steps)
+
+
+def _record(formula: Formula, value: float) -> SelectedModel:
+    return SelectedModel(terms=list(map(term_label, formula.terms)), formula=formula.text, criterion_value=value)
 
 
 def _path_notices(steps: list[SelectionStep]) -> Iterator[Notice]:

@@ -10,7 +10,7 @@ from steadfit.data.contrasts import sum_to_zero
 from steadfit.data.design import require_design_cells
 from steadfit.data.formula.equations import position_of, read_equations
 from steadfit.data.formula.terms import Formula, term_label
-from steadfit.errors import Refusal, quote, quote_some
+from steadfit.errors import Refusal, blaming, quote, quote_some
 from steadfit.limits import Limits
 from steadfit.models.fitted import Fitted, fit_model, recode, with_sandwich
 from steadfit.stats import inference
@@ -73,6 +73,7 @@ def _type_3(request: FitRequest, model: Fitted, limits: Limits) -> list[TermTest
     ]
 
 
+@blaming("reduced_formula")
 def reduced_test(model: Fitted, formula: Formula, limits: Limits) -> FTest:
     """The test against a smaller model, which must be nested in this one."""
     if formula.response != model.formula.response:
@@ -90,6 +91,7 @@ def reduced_test(model: Fitted, formula: Formula, limits: Limits) -> FTest:
     return _record(sums_of_squares.against_reduced(full, reduced, gap, model.covariance))
 
 
+@blaming("hypotheses")
 def hypotheses(model: Fitted, texts: list[str]) -> list[HypothesisTest]:
     """A joint Wald test for each text of equations."""
     tests = []
@@ -106,6 +108,7 @@ def _record(test: inference.FTest) -> FTest:
     return FTest(statistic=test.statistic, df1=test.df1, df2=df2, p_value=test.p_value)
 
 
+@blaming("confidence_region")
 def region(model: Fitted, names: list[str], level: float) -> ConfidenceRegion:
     """The joint confidence ellipse of two coefficients."""
     pair = [position_of(name, model.data.coding.names, "confidence_region") for name in names]

@@ -1,5 +1,13 @@
 // The analyses, their fields and their examples, as the OpenAPI document gives them.
 
+// The README's walkthrough is too long for the OpenAPI document, so it is a file of its own.
+const LONG_EXAMPLES = { "robust-total": "static/business_survey.json" };
+const OF_TERMS = ["formula", "reduced_formula", "hypotheses", "keep", "derived"];
+
+export async function exampleOf({ path, example }) {
+  return path in LONG_EXAMPLES ? (await fetch(LONG_EXAMPLES[path])).json() : example;
+}
+
 export function analysesOf(openapi) {
   const resolve = (schema) =>
     schema.$ref ? { ...openapi.components.schemas[schema.$ref.split("/").pop()], ...schema } : schema;
@@ -12,8 +20,9 @@ export function analysesOf(openapi) {
       const json = resolve(content["application/json"].schema);
       const fields = Object.entries(form.properties).map(([name, schema]) => ({
         name,
-        description: json.properties[name].description, // the form's lists the file formats for every table
+        description: resolve(json.properties[name]).description, // the form's lists the file formats for every table
         required: form.required.includes(name),
+        ofTerms: OF_TERMS.includes(name),
         ...inputFor(resolve(schema), resolve),
       }));
       return {
@@ -35,5 +44,5 @@ function inputFor(schema, resolve) {
   if (schema.type !== "array") return { kind: schema["x-column"] ? "column" : "text" };
   const item = resolve(schema.items);
   const choices = item.enum ?? (item.const && [item.const]);
-  return choices ? { kind: "choices", choices } : { kind: "lines" };
+  return choices ? { kind: "choices", choices } : { kind: "lines", ofColumns: item["x-column"] };
 }

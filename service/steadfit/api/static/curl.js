@@ -1,10 +1,12 @@
 // A request as a command for a POSIX shell.
 
+import { urlOf } from "./service.js";
+
 const shellQuote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** The key itself stays out of the command, which people paste and share. */
-export function curlCommand({ url, parts, key }) {
-  const lines = [`curl ${shellQuote(url.href)} -o report.html`];
+export function curlCommand({ parts, key, ...request }) {
+  const lines = [`curl --fail-with-body ${shellQuote(urlOf(request).href)} -o report.html`];
   if (key) lines.push('-H "Authorization: Bearer $STEADFIT_API_KEY"');
   return [...lines, ...parts.map(formArgument)].join(" \\\n  ");
 }

@@ -7,6 +7,25 @@ const blankForms = () => ({
   },
 });
 
+// It also keeps what was typed for one media type as the body of the next, where it makes no sense.
+const freshBodies = () => ({
+  statePlugins: {
+    oas3: {
+      wrapActions: {
+        setRequestContentType: (original, { oas3Actions, oas3Selectors }) => (change) => {
+          const { pathMethod } = change;
+          const before = oas3Selectors.requestContentType(...pathMethod);
+          if (before && before !== change.value) {
+            oas3Actions.setRetainRequestBodyValueFlag({ value: false, pathMethod });
+            oas3Actions.setRequestBodyValue({ value: undefined, pathMethod });
+          }
+          return original(change);
+        },
+      },
+    },
+  },
+});
+
 const spec = await (await fetch("openapi.json")).json();
 
 SwaggerUIBundle({
@@ -17,5 +36,5 @@ SwaggerUIBundle({
   tryItOutEnabled: true,
   defaultModelsExpandDepth: 0,
   validatorUrl: null,
-  plugins: [blankForms],
+  plugins: [blankForms, freshBodies],
 });

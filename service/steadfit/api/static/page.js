@@ -1,26 +1,47 @@
 // The page's state, and what each action does to it.
 
-import { analysesOf } from "./analyses.js";
-import { showColumns } from "./columns.js";
+import { analysesOf, exampleOf } from "./analyses.js";
+import { addColumn, showColumns, takesColumns } from "./columns.js";
 import { controlFor } from "./controls.js";
 import { curlCommand } from "./curl.js";
-import { byId, element, prose } from "./dom.js";
-import { clearErrors, controlAtFault, showError } from "./errors.js";
+import { byId, element, labelOf, prose } from "./dom.js";
+import { clearErrors, showError } from "./errors.js";
+import { compareReport, showReport } from "./report.js";
 import { send } from "./service.js";
 
 const form = byId("request");
 const analyses = analysesOf(await (await fetch("openapi.json")).json());
+const kept = new Map(); // by name, each field's last values, and a workbook's sheet
 let analysis;
 let controls = [];
+let focused; // the last control that takes columns
+let edited = false; // since the last example
 let running;
 
 const tables = () => controls.filter(({ kind }) => kind === "table");
-const formula = () => controls.find(({ name }) => name === "formula");
-const requestTo = (path, parts) => ({ url: new URL(path, location.href), parts, key: byId("key").value.trim() });
+const named = (wanted) => controls.find(({ name }) => name === wanted);
+const requestTo = (path, format, parts) => ({ path, format, parts, key: byId("key").value.trim() });
+const showAtFault = (error) => showError(error, named(error.field));
+
+/** `read` as it is typed, with each workbook's sheet. Text that is no JSON is left for the service to refuse. */
+function readOptions() {
+  const [typed = "{}"] = named("read").read();
+  try {
+    const options = JSON.parse(typed);
+    for (const { name, sheet } of tables().filter((table) => table.sheet())) {
+      options[name] = { sheet: sheet(), ...options[name] };
+    }
+    return options;
+  } catch {
+    return typed;
+  }
+}
 
 function reportRequest() {
+  const read = readOptions();
   const parts = controls.flatMap((control) => control.read().map((value) => [control.name, value]));
-  return requestTo(`${analysis.path}?format=html`, parts);
+  const options = Object.keys(read ?? {}).length ? [["read", typeof read === "string" ? read : JSON.stringify(read)]] : [];
+  return requestTo(analysis.path, "html", [...parts.filter(([name]) => name !== "read"), ...options]);
 }
 
 function listAnalyses() {
@@ -30,47 +51,73 @@ function listAnalyses() {
   }
 }
 
-/** The first table and the formula carry over, so that one model can go through several analyses. */
+/** Values carry over by their field's name, so that one model can go through several analyses. */
 function chooseAnalysis() {
-  const kept = { table: tables()[0]?.read() ?? [], formula: formula()?.read() ?? [] };
+  const before = controls.filter((control) => control.read().length);
+  for (const { name, read, sheet } of controls) kept.set(name, [read(), sheet?.()]);
   running?.abort();
   analysis = analyses.find(({ path }) => path === byId("analysis").value);
-  controls = analysis.fields.map(controlFor);
-  const prominent = controls.filter(({ name, required }) => required || name in analysis.example);
-  const main = new Set([tables()[0], formula(), ...tables(), ...prominent]);
-  controls = [...new Set([...main, ...controls])];
+  layOut(analysis.fields.map(controlFor));
+  for (const { name, write } of controls) write(...(kept.get(name) ?? [[]]));
+  const lost = before.filter(({ name, read }) => named(name)?.read().length !== read().length);
+  const names = lost.map(({ name }) => labelOf(name)).join(", ");
+  byId("lost").textContent = lost.length ? `This analysis does not take what you gave as: ${names}.` : "";
+  showValues();
+}
+
+function layOut(all) {
+  controls = all;
+  const prominent = all.filter(({ name, required }) => required || name in analysis.example);
+  const main = new Set([tables()[0], named("formula"), ...tables(), ...prominent].filter(Boolean));
+  controls = [...new Set([...main, ...all])];
+  focused = controls.find(takesColumns);
   byId("about").replaceChildren(...prose(analysis.about));
   byId("main-fields").replaceChildren(...[...main].map(({ node }) => node));
   byId("optional-fields").replaceChildren(...controls.slice(main.size).map(({ node }) => node));
   for (const table of tables()) table.body.addEventListener("contentchange", () => describe(table));
-  formula().input.placeholder = "y ~ x + g";
-  formula().write(kept.formula);
-  tables()[0].write(kept.table);
-  clearErrors(form);
-  byId("report").classList.add("stale");
+  for (const control of controls.filter(takesColumns)) control.input.onfocus = () => (focused = control);
+  named("read").input.onchange = () => tables().forEach(describe);
+  if (named("formula")) named("formula").input.placeholder = "y ~ x + g";
 }
 
-function useExample() {
+/** No value that will be sent stays out of sight. */
+function showValues() {
+  byId("options").open ||= controls.some(({ node, read }) => byId("options").contains(node) && read().length);
   clearErrors(form);
+  refresh();
+}
+
+async function useExample() {
+  const hasValues = controls.some(({ read }) => read().length);
+  if (edited && hasValues && !confirm("Replace your files and fields with the example?")) return;
+  const example = await exampleOf(analysis);
+  const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  kept.clear();
   for (const { name, kind, write } of controls) {
-    const value = analysis.example[name] ?? [];
-    write(kind === "table" && name in analysis.example ? [JSON.stringify(value)] : [value].flat().map(String));
+    write(name in example ? (kind === "table" ? [example[name]] : [example[name]].flat()).map(asText) : []);
   }
-  showCommand();
+  edited = false;
+  byId("lost").textContent = "";
+  showValues();
 }
 
 async function describe(table) {
   clearErrors(table.node);
   const [content] = table.read();
   if (!content) return;
-  const isCurrent = () => table.node.isConnected && table.read()[0] === content;
+  const options = readOptions()?.[table.name];
+  const mine = (table.reading = Symbol());
+  const isCurrent = () => table.node.isConnected && table.read()[0] === content && table.reading === mine;
   table.size.textContent = "Reading…";
   try {
-    const reply = await send(requestTo("columns", [["data", content]]));
-    if (isCurrent()) showColumns(table, JSON.parse(reply));
+    const parts = [["data", content], ...(options ? [["read", JSON.stringify({ data: options })]] : [])];
+    const reply = JSON.parse(await (await send(requestTo("columns", "json", parts))).text());
+    if (isCurrent()) showColumns(table, reply, (name) => addColumn(focused, name));
   } catch (error) {
     if (!isCurrent()) return;
     table.size.textContent = "";
+    table.columns.replaceChildren();
+    error.message = error.message.replace(/`(read\.)?data\b/g, `\`$1${table.name}`); // /columns knows no other name
     showError(error, table);
   }
 }
@@ -78,43 +125,42 @@ async function describe(table) {
 async function run(event) {
   event.preventDefault();
   clearErrors(form);
-  running = new AbortController();
-  showRunning(true);
+  const [request, start] = [reportRequest(), Date.now()];
+  let progress;
+  const tick = () => showProgress(progress, Math.floor((Date.now() - start) / 1000));
+  const clock = setInterval(tick, 250);
+  setRunning(new AbortController());
+  tick();
   try {
-    showReport(await send(reportRequest(), { signal: running.signal, onProgress: showProgress }));
+    const reply = await send(request, { signal: running.signal, onProgress: (latest) => (progress = latest) });
+    showReport(await reply.text(), request, showAtFault);
   } catch (error) {
-    if (error.name !== "AbortError") showError(error, controlAtFault(error, controls));
+    if (error.name !== "AbortError") showAtFault(error);
   } finally {
-    showRunning(false);
+    clearInterval(clock);
+    setRunning(undefined);
   }
 }
 
-function showRunning(busy) {
-  byId("run").disabled = busy;
-  byId("cancel").hidden = byId("progress").hidden = !busy;
-  byId("progress").removeAttribute("value");
-  byId("status").textContent = busy ? "Working…" : "";
-  if (busy) {
-    byId("report").classList.add("stale");
-    byId("save").hidden = true;
-  }
+function setRunning(controller) {
+  const hadFocus = [byId("run"), byId("cancel")].includes(document.activeElement);
+  running = controller;
+  byId("run").disabled = Boolean(running);
+  byId("cancel").hidden = byId("progress").hidden = !running;
+  byId("status").textContent = "";
+  if (hadFocus) byId(running ? "cancel" : "run").focus(); // else a keyboard's user starts again from the top
+  refresh();
 }
 
-function showProgress({ done, total }) {
-  byId("progress").value = done / total;
-  byId("status").textContent = `${Math.floor((100 * done) / total)}%`;
+function showProgress({ done, total } = {}, seconds) {
+  if (done) byId("progress").value = done / total;
+  else byId("progress").removeAttribute("value");
+  const parts = done ? `${done.toLocaleString("en")} of ${total.toLocaleString("en")} parts` : "Working";
+  byId("status").textContent = seconds ? `${parts}, ${seconds} s` : `${parts}…`;
 }
 
-function showReport(html) {
-  URL.revokeObjectURL(byId("save").href);
-  Object.assign(byId("save"), { href: URL.createObjectURL(new Blob([html], { type: "text/html" })), hidden: false });
-  Object.assign(byId("report"), { srcdoc: html, className: "", hidden: false });
-  byId("welcome").hidden = true;
-  byId("report").scrollIntoView({ block: "nearest" });
-}
-
-function showCommand() {
-  byId("curl").textContent = curlCommand(reportRequest());
+function refresh() {
+  byId("curl").textContent = curlCommand(compareReport(reportRequest(), { running: Boolean(running) }));
   byId("copy").textContent = "Copy";
 }
 
@@ -131,8 +177,9 @@ function retryWithKey() {
 }
 
 form.addEventListener("submit", run);
-form.addEventListener("input", showCommand);
-form.addEventListener("contentchange", showCommand);
+form.addEventListener("input", ({ target }) => (edited ||= ![byId("analysis"), byId("key")].includes(target)));
+form.addEventListener("input", refresh);
+form.addEventListener("contentchange", refresh);
 byId("analysis").addEventListener("change", chooseAnalysis);
 byId("example").addEventListener("click", useExample);
 byId("cancel").addEventListener("click", () => running.abort());

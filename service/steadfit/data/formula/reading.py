@@ -8,7 +8,7 @@ from steadfit.data.formula.syntax import Dot, Group, Name, Node, column_names, i
 from steadfit.data.formula.terms import Formula, expand
 from steadfit.data.formula.variables import Variable
 from steadfit.data.table import Table
-from steadfit.errors import Refusal, quote, visible
+from steadfit.errors import Refusal, blaming, quote, visible
 
 MISREAD_NAME = ("unknown_column", "invalid_formula", "unknown_function")
 
@@ -25,6 +25,13 @@ def read_formula(
 
     If its left side is `.` too, each dot stands for that side of the `full` formula. R: `update`.
     """
+    with blaming(field):
+        return _read(text, table, reserved, field, full, response)
+
+
+def _read(
+    text: str, table: Table, reserved: Collection[str | None], field: str, full: Formula | None, response: Node | None
+) -> Formula:
     try:
         left, right = parse_formula(text, field, response)
         if full is not None and isinstance(left, Dot):

@@ -10,7 +10,7 @@ from steadfit.data.design import check_magnitude
 from steadfit.data.sampling.design import complete
 from steadfit.data.sampling.labels import cross, names_in
 from steadfit.data.table import Numbers, Table
-from steadfit.errors import Refusal, quote, quote_some
+from steadfit.errors import Refusal, blaming, quote, quote_some
 from steadfit.limits import Limits
 from steadfit.stats.arrays import Floats, Integers, sum_by
 from steadfit.stats.matrix import Matrix
@@ -30,6 +30,7 @@ class _Margin:
     cells: Integers | None  # (n,); None for one total
 
 
+@blaming("calibration")
 def read_targets(table: Table, totals: Totals, weights: Floats, limits: Limits) -> tuple[Targets, list[str]]:
     """The targets, and a name for each."""
     margins = sorted((_margin(table, key, given) for key, given in totals.items()), key=lambda m: m.cells is not None)
@@ -53,6 +54,7 @@ def read_targets(table: Table, totals: Totals, weights: Floats, limits: Limits) 
     return Targets(x, np.concatenate([margin.totals for margin in margins]), np.array(sizes), np.array(allowed)), names
 
 
+@blaming("calibration")
 def require_met(calibration: Calibration, targets: Targets, names: list[str]) -> None:
     """Refuse totals that the weights do not reproduce."""
     if not calibration.missed.any():

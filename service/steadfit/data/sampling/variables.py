@@ -12,7 +12,7 @@ from steadfit.data.formula.syntax import Call, Chain, Node, Signed, column_names
 from steadfit.data.levels import Level
 from steadfit.data.sampling.labels import Crossing, cross
 from steadfit.data.table import Numbers, Table
-from steadfit.errors import Refusal, quote
+from steadfit.errors import Refusal, blaming, quote
 from steadfit.stats.arrays import Floats, Integers
 
 MAX_LEVELS = 1000
@@ -68,6 +68,7 @@ def indicators(categories: Crossing, rows: Integers | slice) -> Iterator[tuple[L
     return ((level, (codes == code).astype(np.float64)) for code, (level,) in enumerate(categories.cells))
 
 
+@blaming("derived")
 def read_derived(text: str, table: Table, variables: Collection[str]) -> Derived:
     """`variables` are the table's columns that have totals."""
     check_expression(node := parse_expression(text, "derived"))

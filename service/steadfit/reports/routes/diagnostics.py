@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from steadfit.analyses.regression.findings import LARGE_COOKS_DISTANCE, SIGNIFICANT, TEST_NAMES
 from steadfit.models.fitted import Fitted
 from steadfit.reports.columns import amounts, counts, cut_note, each, labels, largest, numbers, p_values, rounded
 from steadfit.reports.routes.glm import family_facts
-from steadfit.reports.routes.parts import MOST_ROWS, MOST_TERMS, WIDEST_MATRIX, rows_fact
-from steadfit.reports.routes.residuals import influence_plots
+from steadfit.reports.routes.parts import MOST_ROWS, MOST_TERMS, ROW, WIDEST_MATRIX, rows_fact
+from steadfit.reports.routes.residuals import influence_plots, residual_kind
 from steadfit.reports.sections import Fact, Facts, Findings, Plots, ReportTable, Section
 from steadfit.reports.wording import number
 from steadfit.stats.diagnostics.influence import influence
@@ -14,20 +17,25 @@ from steadfit.stats.diagnostics.residuals import plotted_residuals
 from steadfit_schemas.diagnostics import AssumptionTest, Collinearity, DiagnosticsRequest, DiagnosticsResponse
 
 TITLE = "Checks of a model"
-TESTS = {
-    "shapiro_wilk": ("Shapiro-Wilk", "normality"),
-    "jarque_bera": ("Jarque-Bera", "normality"),
-    "breusch_pagan": ("Breusch-Pagan", "constant variance"),
-    "white": ("White", "constant variance"),
-    "durbin_watson": ("Durbin-Watson", "independence"),
-    "breusch_godfrey": ("Breusch-Godfrey", "independence"),
-    "reset": ("RESET", "linearity"),
-    "bonferroni_outlier": ("Bonferroni", "no outlier"),
-    "overdispersion": ("Pearson", "no overdispersion"),
-    "excess_zeros": ("Zeros", "no excess of zeros"),
-    "hosmer_lemeshow": ("Hosmer-Lemeshow", "calibration"),
+ASSUMPTIONS = {
+    **dict.fromkeys(["shapiro_wilk", "jarque_bera"], "normality"),
+    **dict.fromkeys(["breusch_pagan", "white"], "constant variance"),
+    **dict.fromkeys(["durbin_watson", "breusch_godfrey"], "independence"),
+    "reset": "linearity",
+    "bonferroni_outlier": "no outlier",
+    "overdispersion": "no overdispersion",
+    "excess_zeros": "no excess of zeros",
+    "hosmer_lemeshow": "calibration",
 }
-FLAGS = ("outlier", "high_leverage", "influential")
+SCREENS = {"outlier": "residual", "high_leverage": "leverage", "influential": "Cook's D"}
+NO_FINDINGS = (
+    f"None. No assumption fails its test at {SIGNIFICANT}, no row lies further out than chance explains, and none has "
+    f"a Cook's distance over {LARGE_COOKS_DISTANCE}. The table of rows marks some by looser screens, as for any data."
+)
+ABOUT_SCREENS = (
+    "The screens are a studentized residual over 2, leverage over twice its mean, and Cook's D over 4/n. "
+    "The findings say which rows matter."
+)
 
 
 def sections(request: DiagnosticsRequest, response: DiagnosticsResponse, model: Fitted) -> Iterator[Section]:
@@ -42,22 +50,22 @@ def sections(request: DiagnosticsRequest, response: DiagnosticsResponse, model: 
             Fact("Condition number", number(response.scaled_condition_number), unscaled),
         ]
     )
-    yield Findings(response.findings, "The checks found nothing that needs attention.")
+    yield Findings(response.findings, NO_FINDINGS)
     yield Plots(list(influence_plots(model, measures, plotted_residuals(model.fit, measures))))
     yield _test_table(response.tests)
     yield _collinearity_table(response.collinearity)
-    yield from _row_tables(response)
+    yield from _row_tables(response, residual_kind(model))
 
 
 def _test_table(tests: Sequence[AssumptionTest]) -> ReportTable:
     columns = [
-        labels("Test", (TESTS[test.name][0] for test in tests)),
-        labels("Assumption", (TESTS[test.name][1] for test in tests)),
+        labels("Test", (TEST_NAMES[test.name] for test in tests)),
+        labels("Assumption", (ASSUMPTIONS[test.name] for test in tests)),
         numbers("Statistic", each(tests, "statistic")),
         counts("Df", each(tests, "df")),
-        *p_values(each(tests, "p_value")),
+        p_values(each(tests, "p_value"))[0],  # stars at 0.05 would say more than the findings do
     ]
-    reasons = [f"{TESTS[test.name][0]}: {test.not_applicable}" for test in tests if test.not_applicable]
+    reasons = [f"{TEST_NAMES[test.name]}: {test.not_applicable}" for test in tests if test.not_applicable]
     return ReportTable("Tests of the assumptions", columns, " ".join(reasons))
 
 
@@ -72,21 +80,26 @@ def _collinearity_table(terms: Sequence[Collinearity]) -> ReportTable:
     return ReportTable("Collinearity", columns, cut_note(len(shown), len(terms), "the most inflated"))
 
 
-def _row_tables(response: DiagnosticsResponse) -> Iterator[ReportTable]:
+def _row_tables(response: DiagnosticsResponse, kind: str) -> Iterator[ReportTable]:
     rows = response.observations
-    top = largest(rows.cooks_distance, MOST_ROWS)
-    numbering = labels("Row", rows.row[top])
+    top = largest(np.where(rows.leverage == 1, 1e300, rows.cooks_distance), MOST_ROWS)  # those have no distance
+    numbering = labels(ROW, rows.row[top])
     columns = [
         numbering,
         amounts("Fitted", rows.fitted[top]),
         amounts("Residual", rows.residual[top]),
+        *[amounts(kind, rows.deviance_residual[top])] * (kind != "Residual"),
         rounded("Studentized", rows.studentized_residual[top]),
         amounts("Leverage", rows.leverage[top]),
         amounts("Cook's D", rows.cooks_distance[top]),
         amounts("DFFITS", rows.dffits[top]),
-        labels("Flags", (", ".join(flag for flag in FLAGS if getattr(rows, flag)[row]) for row in top)),
+        labels(
+            "Over the screen for",
+            (", ".join(name for flag, name in SCREENS.items() if getattr(rows, flag)[row]) for row in top),
+        ),
     ]
-    yield ReportTable("Rows, by influence", columns, cut_note(len(top), len(rows.row), "the largest Cook's distances"))
+    cut = cut_note(len(top), len(rows.row), "any of leverage 1, then the largest Cook's distances")
+    yield ReportTable("Rows, by influence", columns, f"{ABOUT_SCREENS} {cut}".strip())
     if response.dfbetas:
         moves = [amounts(term, values[top]) for term, values in list(response.dfbetas.items())[:WIDEST_MATRIX]]
         yield ReportTable(

@@ -1,17 +1,20 @@
 """A total, and the table and the plot of totals by domain, which both survey routes show."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
-from steadfit.reports.columns import amounts, counts, cut_note, each, estimates, labels, largest, percents
+from steadfit.reports.columns import Values, counts, cut_note, each, estimates, labels, largest, percents
 from steadfit.reports.routes.intervals import MOST_NAMED, interval_plot, series_of
 from steadfit.reports.routes.parts import interval_names
-from steadfit.reports.sections import Fact, Plot, ReportTable
+from steadfit.reports.sections import Fact, Plot, ReportColumn, ReportTable
 from steadfit.reports.wording import level_of, number, percent
 from steadfit_schemas.robust_total import DomainTotal
 from steadfit_schemas.small_area import AreaEstimate
 from steadfit_schemas.survey import Estimate
 
-MOST_DOMAINS = 50
+MOST_DOMAINS = 200
+FIELDS = ("estimate", "std_error", "conf_low", "conf_high")
+Domain = TypeVar("Domain", bound=DomainTotal | AreaEstimate)
 Domains = Sequence[DomainTotal | AreaEstimate]
 
 
@@ -21,30 +24,36 @@ def estimate_fact(name: str, total: Estimate, level: float) -> Fact:
     return Fact(name, number(total.estimate), f"{interval}; CV {percent(total.cv)}")
 
 
+def shown_domains(domains: Sequence[Domain]) -> tuple[list[Domain], str]:
+    """All, or else those with the largest totals and with the smallest samples; and a note that says so."""
+    chosen = set(largest([domain.total.estimate for domain in domains], MOST_DOMAINS // 2).tolist())
+    others = sorted(set(range(len(domains))) - chosen, key=lambda at: (domains[at].sample_size, at))
+    chosen.update(others[: MOST_DOMAINS - len(chosen)])
+    note = cut_note(len(chosen), len(domains), "the largest totals, and the smallest samples")
+    return [domains[at] for at in sorted(chosen)], note
+
+
+def estimate_columns(name: str, found: Sequence[Estimate | None], level: float, **beside: Values) -> list[ReportColumn]:
+    """Estimates with their errors, intervals and CVs, then any other values in the same unit."""
+    fields = dict(zip((name, "Std. error", *interval_names(level)), FIELDS, strict=True))
+    values = {heading: [getattr(one, field, None) for one in found] for heading, field in fields.items()}
+    columns = estimates(values["Std. error"], {**values, **beside})
+    return [*columns[:4], percents("CV", [one.cv if one else None for one in found]), *columns[4:]]
+
+
 def domain_table(domains: Domains, plain: str, level: float) -> ReportTable:
     """`plain` is the field of the total that is not robust."""
-    top = largest([domain.total.estimate for domain in domains], MOST_DOMAINS)
-    shown = [domains[index] for index in sorted(top)]
-    totals, (low, high) = each(shown, "total"), interval_names(level)
-    values = {
-        "Total": each(totals, "estimate"),
-        "Std. error": each(totals, "std_error"),
-        low: each(totals, "conf_low"),
-        high: each(totals, "conf_high"),
-        plain.upper(): each(each(shown, plain), "estimate"),
-    }
-    *robust, plain_total = estimates(values["Std. error"], values)
+    shown, note = shown_domains(domains)
+    beside = {plain.upper(): each(each(shown, plain), "estimate")}
+    if plain == "eblup":
+        beside["Direct"] = [direct and direct.estimate for direct in each(shown, "direct")]
     columns = [
         labels("Domain", each(shown, "domain")),
+        *estimate_columns("Total", each(shown, "total"), level, **beside),
         counts("Sampled", each(shown, "sample_size")),
         counts("Units", each(shown, "population_size")),
-        *robust,
-        percents("CV", each(totals, "cv")),
-        plain_total,
     ]
-    if plain == "eblup":
-        columns.append(amounts("Direct", (direct and direct.estimate for direct in each(shown, "direct"))))
-    return ReportTable("Domains", columns, cut_note(len(shown), len(domains), "the largest totals"))
+    return ReportTable("Domains", columns, note)
 
 
 def domain_plot(domains: Domains, method: str, plain: str, level: float) -> Plot:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from steadfit.reports.columns import cut_note, each, estimates, labels, percents, rounded
+from steadfit.reports.columns import cut_note, each, labels, percents, rounded
+from steadfit.reports.routes.domains import MOST_DOMAINS, estimate_columns
 from steadfit.reports.routes.intervals import MOST_NAMED, Series, interval_plot, series_of
-from steadfit.reports.routes.parts import MOST_TERMS, coefficient_tables, interval_names
+from steadfit.reports.routes.parts import coefficient_tables
 from steadfit.reports.sections import Fact, Facts, Plots, ReportTable, Section
 from steadfit.reports.wording import number
 from steadfit_schemas.fay_herriot import FayHerriotRequest, FayHerriotResponse, ModelledArea
@@ -25,15 +26,10 @@ def sections(request: FayHerriotRequest, response: FayHerriotResponse, fit: None
     if len(areas) <= MOST_NAMED:
         series.append(Series("Direct", *(_direct(areas, field) for field in ("estimate", "conf_low", "conf_high"))))
     yield Plots([interval_plot("Area estimates", "Estimate", "area", each(areas, "domain"), series, level)])
-    shown, (low, high) = areas[:MOST_TERMS], interval_names(level)
-    fields = {"EBLUP": "estimate", "Std. error": "std_error", low: "conf_low", high: "conf_high"}
-    values = {name: each(each(shown, "eblup"), field) for name, field in fields.items()}
-    *modelled, direct = estimates(values["Std. error"], values | {"Direct": _direct(shown, "estimate")})
+    shown = areas[:MOST_DOMAINS]
     columns = [
         labels("Area", each(shown, "domain")),
-        *modelled,
-        percents("CV", each(each(shown, "eblup"), "cv")),
-        direct,
+        *estimate_columns("EBLUP", each(shown, "eblup"), level, Direct=_direct(shown, "estimate")),
         percents("Its CV", _direct(shown, "cv")),
         rounded("Its weight", each(shown, "shrinkage")),
     ]

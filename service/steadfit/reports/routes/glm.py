@@ -8,7 +8,7 @@ from steadfit.reports.routes.parts import convergence_fact, covariance_facts, ev
 from steadfit.reports.routes.residuals import influence_plots, quartile_table
 from steadfit.reports.routes.tests import region_plots, test_tables
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section
-from steadfit.reports.wording import number
+from steadfit.reports.wording import number, words
 from steadfit.stats.diagnostics.influence import influence
 from steadfit.stats.diagnostics.residuals import Cloud, plotted_residuals
 from steadfit_schemas.glm import GlmRequest, GlmResponse, GlmSummary
@@ -48,7 +48,7 @@ def summary_facts(summary: GlmSummary, model: Fitted) -> list[Fact]:
 
 def family_facts(model: Fitted) -> list[Fact]:
     """The family and link, and what a binomial response counts."""
-    return [Fact("Family", model.kind.family.name, f"{model.kind.link.name} link"), *event_facts(model.event)]
+    return [Fact("Family", words(model.kind.family.name), f"{model.kind.link.name} link"), *event_facts(model.event)]
 
 
 def _calibration_plot(cloud: Cloud) -> Plot:

@@ -1,14 +1,16 @@
 """The report of /fit/many."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from steadfit.reports.columns import counts, cut_note, labels, largest, numbers, rounded
+from steadfit.reports.marks import Rule
 from steadfit.reports.routes.intervals import Series, interval_plot
 from steadfit.reports.routes.parts import MOST_ROWS, MOST_TERMS, covariance_facts, interval_names
 from steadfit.reports.sections import Fact, Facts, Plots, ReportColumn, ReportTable, Section
-from steadfit.reports.wording import p_value
+from steadfit.reports.wording import p_value, words
 from steadfit.stats.arrays import Integers
 from steadfit_schemas.many import ManyCoefficients, ManyFits, ManyRequest, ManyResponse
 
@@ -24,7 +26,7 @@ def sections(request: ManyRequest, response: ManyResponse, fit: None) -> Iterato
     yield Facts(
         [
             Fact("Fits", f"{n_fits:,}", f"{n_fits - fits.error.count(None):,} failed"),
-            Fact("Responses", f"{n_responses:,}", request.family),
+            Fact("Responses", f"{n_responses:,}", words(request.family)),
             Fact("Groups", f"{n_fits // n_responses:,}", ", ".join(request.by)),
             Fact("Adjustment", ADJUSTMENTS[request.p_adjust], "of each term's p-values"),
             *covariance_facts(request.covariance),
@@ -58,11 +60,10 @@ def _plots(request: ManyRequest, table: ManyCoefficients, by_term: dict[str, lis
         parts = [*table.groups.values(), *[table.response] * (several or not table.groups)]
         names = [", ".join(str(part[row]) for part in parts) for row in rows]
         unit = table.std_error[rows] if several else 1.0
-        series = Series(
-            "Estimate", *(values[rows] / unit for values in (table.estimate, table.conf_low, table.conf_high))
-        )
+        series = Series("", *(values[rows] / unit for values in (table.estimate, table.conf_low, table.conf_high)))
         quantity = "Estimate, in standard errors" if several else "Estimate"
-        plots.append(interval_plot(term, quantity, "fit", names, [series], request.level))
+        plot = interval_plot(term, quantity, "fit", names, [series], request.level)
+        plots.append(replace(plot, marks=[Rule("x" if plot.categories else "y", 0), *plot.marks]))
     if plots:
         yield Plots(plots)
 
@@ -93,7 +94,7 @@ def _fits(request: ManyRequest, fits: ManyFits) -> ReportTable:
         columns += [numbers("Deviance", fits.deviance[rows]), numbers("Dispersion", fits.pearson_dispersion[rows])]
     if any(trouble):
         notes = (fits.error[row] or fits.warnings[row] or "" for row in rows)
-        columns.append(labels("Error or warnings", (note.replace("_", " ").replace(",", ", ") for note in notes)))
+        columns.append(labels("Error or warnings", (words(note).replace(",", ", ") for note in notes)))
     return ReportTable("Fits", columns, cut_note(len(rows), len(trouble), "any that failed or have warnings first"))
 
 

@@ -10,7 +10,7 @@ from steadfit.models.portable import reduce_fit
 from steadfit.models.prediction import Wanted
 from steadfit.reports.routes.parts import covariance_facts, rows_fact
 from steadfit.reports.routes.prediction import band_plots
-from steadfit.reports.routes.residuals import influence_plots, quartile_table
+from steadfit.reports.routes.residuals import influence_plots, quartile_table, residual_kind
 from steadfit.reports.routes.tests import region_plots, test_tables
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, Section
 from steadfit.reports.wording import number, p_value
@@ -26,11 +26,13 @@ def sections(request: ols.OlsRequest, response: ols.OlsResponse, model: Fitted) 
     measures = influence(model.fit)
     residuals = plotted_residuals(model.fit, measures)
     yield Facts([*summary_facts(response.summary), *covariance_facts(response.covariance)])
-    yield quartile_table("Residuals" if request.weights is None else "Weighted residuals", residuals)
+    yield quartile_table(f"{residual_kind(model)}s", residuals)
     yield from test_tables(request, response, model)
     plots: list[Plot] = []
     if request.weights is None and len(model.formula.predictor_columns) == 1:
-        plots += band_plots(Scoring(reduce_fit(model), model, model.data.table, np.ones(1), Wanted(request.level)))
+        plots += band_plots(
+            Scoring(reduce_fit(model), model, model.data.table, model.data.table, np.ones(1), Wanted(request.level))
+        )
     plots += region_plots(response.confidence_region, request.level)
     yield Plots([*influence_plots(model, measures, residuals), *plots])
 

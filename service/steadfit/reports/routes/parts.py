@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from steadfit.data.coding import Coding
+from steadfit.errors import quote
 from steadfit.reports.columns import cut_note, each, labels, numbers, p_values, rounded
 from steadfit.reports.sections import Fact, ReportTable
 from steadfit.reports.wording import level_of
@@ -11,16 +13,23 @@ from steadfit_schemas.inference import Comparison
 MOST_TERMS = 200
 MOST_ROWS = 20
 WIDEST_MATRIX = 10
+ROW, ROWS_FROM_ZERO = "Row, from 0", "Rows count from 0."
 STARS = "Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"
 
 
-def coefficient_tables(coefficients: Sequence[Coefficient], level: float) -> Iterator[ReportTable]:
-    """A row for each coefficient."""
-    return wald_tables("Coefficients", "term", coefficients, level)
+def coefficient_tables(
+    coefficients: Sequence[Coefficient], level: float, coding: Coding | None = None
+) -> Iterator[ReportTable]:
+    """A row for each coefficient. With the `coding`, a note names each factor's baseline."""
+    contrasted = frozenset().union(*coding.contrasts) if coding else frozenset()
+    factors = [factor.label for factor in coding.formula.variables if factor in contrasted] if coding else []
+    baselines = [f"{quote(coding.levels[label][0])} for {quote(label)}" for label in factors if coding]
+    note = f"Levels are compared with the baseline: {', '.join(baselines)}." * bool(baselines)
+    return wald_tables("Coefficients", "term", coefficients, level, note)
 
 
 def wald_tables(
-    title: str, key: str, records: Sequence[Coefficient | Comparison], level: float
+    title: str, key: str, records: Sequence[Coefficient | Comparison], level: float, note: str = ""
 ) -> Iterator[ReportTable]:
     """Estimates with their errors, intervals and tests, and any ratios. `key` is the field that names a row."""
     shown = records[:MOST_TERMS]
@@ -34,7 +43,9 @@ def wald_tables(
         rounded("Statistic", each(shown, "statistic")),
         *p_values(each(shown, "p_value")),
     ]
-    yield ReportTable(title, columns, f"{cut_note(len(shown), len(records), 'the first')} {STARS}".strip())
+    yield ReportTable(
+        title, columns, " ".join(filter(None, [cut_note(len(shown), len(records), "the first"), note, STARS]))
+    )
     if shown and shown[0].ratio is not None:
         fields = {"Ratio": "ratio", low: "ratio_low", high: "ratio_high"}
         ratios = [numbers(name, each(shown, field)) for name, field in fields.items()]
@@ -44,6 +55,11 @@ def wald_tables(
 def interval_names(level: float) -> tuple[str, str]:
     """The headings of an interval's two ends."""
     return f"{level_of(level)} low", f"{level_of(level)} high"
+
+
+def unit_name(unit_id: object, row: int) -> str:
+    """A sampled unit's id, or else its row."""
+    return f"row {row}" if unit_id is None else str(unit_id)
 
 
 def rows_fact(n_obs: int, n_dropped: int) -> Fact:

@@ -14,6 +14,7 @@ from steadfit.stats.diagnostics.influence import Influence
 from steadfit.stats.diagnostics.residuals import Cloud, Residuals, cooks_contours, standardized_pearson
 
 LABELLED = 3
+LABELS = "Labels are row numbers, from 0."
 CONTOUR_TONES: tuple[Tone, ...] = ("muted", "accent")
 
 
@@ -26,39 +27,50 @@ def quartile_table(title: str, residuals: Residuals) -> ReportTable:
 
 def _residual_plots(rows: Integers, residuals: Residuals, kind: str) -> Iterator[Plot]:
     """Against the fitted values, against normal scores, and their size against the fitted values."""
-    fitted, size, y_label = residuals.fitted, np.abs(residuals.scaled), f"Standardized {kind.lower()}"
+    fitted, size, y_label = (
+        residuals.fitted,
+        np.abs(residuals.scaled),
+        f"Standardized {kind.lower().removeprefix('weighted ')}",
+    )
     yield Plot(
         "Residuals against fitted",
-        "A curve suggests a missing term. Labels are row numbers, from 0.",
+        f"A curve suggests a missing term. {LABELS}",
         "Fitted value",
         kind,
         [Rule("y", 0), *_rows(rows, fitted, residuals.values, size), _trend(residuals.trend)],
     )
     yield Plot(
         "Normal Q-Q",
-        "Normal residuals follow the dashed line. Those of counts and yes-or-no responses need not.",
+        f"Normal residuals follow the dashed line. Those of counts and yes-or-no responses need not. {LABELS}",
         "Normal quantile",
         y_label,
         [Guide([-9, 9], [-9, 9]), *_rows(rows, residuals.normal_scores, residuals.scaled, size)],
     )
     yield Plot(
         "Scale-location",
-        "A rise or a fall on average suggests that the model has the variance wrong.",
+        f"A rise or a fall on average suggests that the model has the variance wrong. {LABELS}",
         "Fitted value",
         f"√|{y_label}|",
         [*_rows(rows, fitted, np.sqrt(size), size), _trend(residuals.spread)],
     )
 
 
+def residual_kind(model: Fitted) -> str:
+    """What the plots show as a residual."""
+    if not model.fit.model.is_linear:
+        return "Deviance residual"
+    return "Residual" if model.data.weights is None else "Weighted residual"
+
+
 def influence_plots(model: Fitted, measures: Influence, residuals: Residuals) -> Iterator[Plot]:
     """Those three, and the residuals against leverage."""
     rows = model.data.table.row_numbers()
-    yield from _residual_plots(rows, residuals, "Residual" if model.fit.model.is_linear else "Deviance residual")
+    yield from _residual_plots(rows, residuals, residual_kind(model))
     # Cook's distance is a function of these, which in a linear model are the standardized residuals.
     points = _rows(rows, measures.leverage, standardized_pearson(model.fit, measures), measures.cooks_distance)
     yield Plot(
         "Residuals against leverage",
-        "A row beyond a contour of Cook's distance moves the fit by itself. Contours out of range are not drawn.",
+        f"A row beyond a contour of Cook's distance, if one is in range, moves the fit by itself. {LABELS}",
         "Leverage",
         "Standardized residual" if model.fit.model.is_linear else "Standardized Pearson residual",
         [Rule("y", 0), *points, *_contours(cooks_contours(measures.leverage, model.fit.qr.rank))],

@@ -7,7 +7,7 @@ import numpy as np
 from steadfit.reports.columns import amounts, each, flags, labels, largest, percents
 from steadfit.reports.marks import Guide, Labels, Mark, Points, Rule
 from steadfit.reports.routes.domains import domain_plot, domain_table, estimate_fact
-from steadfit.reports.routes.parts import coefficient_tables, event_facts
+from steadfit.reports.routes.parts import ROWS_FROM_ZERO, coefficient_tables, event_facts, unit_name
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit.reports.wording import is_known, number
 from steadfit.stats.arrays import Floats
@@ -44,6 +44,7 @@ def _bias_plot(units: SampledUnits, threshold: float | None) -> Plot:
     if is_known(threshold):
         marks += [Rule("y", threshold, "Threshold", "accent"), Rule("y", -threshold, tone="accent")]
     caption = "The error that each sampled unit is expected to cause in the plain total."
+    caption += f" {ROWS_FROM_ZERO}" * (units.id[0] is None)
     return Plot("Conditional biases", caption, "Fitted value", "Conditional bias", marks)
 
 
@@ -60,17 +61,13 @@ def _unit_marks(units: SampledUnits, y: Floats) -> list[Mark]:
     return [
         Points(x[~units.treated], y[~units.treated], "Left alone"),
         Points(x[treated], y[treated], "Treated", "accent"),
-        Labels(x[top], y[top], [_name(units.id[index], units.row[index]) for index in top]),
+        Labels(x[top], y[top], [unit_name(units.id[index], units.row[index]) for index in top]),
     ]
-
-
-def _name(unit_id: object, row: int) -> str:
-    return f"row {row}" if unit_id is None else str(unit_id)
 
 
 def _editing_table(units: Sequence[InfluentialUnit]) -> ReportTable:
     columns = [
-        labels("Unit", (_name(unit.id, unit.row) for unit in units)),
+        labels("Unit", (unit_name(unit.id, unit.row) for unit in units)),
         amounts("Observed", each(units, "observed")),
         amounts("Fitted", each(units, "fitted")),
         amounts("Conditional bias", each(units, "conditional_bias")),
@@ -79,4 +76,4 @@ def _editing_table(units: Sequence[InfluentialUnit]) -> ReportTable:
     ]
     if any(each(units, "take_all")):
         columns.append(flags("Take-all", each(units, "take_all")))
-    return ReportTable("Units to check first", columns)
+    return ReportTable("Units to check first", columns, ROWS_FROM_ZERO * any(unit.id is None for unit in units))

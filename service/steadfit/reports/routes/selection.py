@@ -1,16 +1,21 @@
 """The report of /select."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
 
+from steadfit.analyses.notices import count
 from steadfit.models.fitted import Fitted
-from steadfit.reports.columns import counts, cut_note, each, labels, numbers, p_values, rounded
+from steadfit.reports.columns import counts, cut_note, each, labels, p_values, rounded
 from steadfit.reports.marks import Line, Points
 from steadfit.reports.routes import glm, ols
 from steadfit.reports.routes.intervals import MOST_NAMED
 from steadfit.reports.routes.parts import MOST_TERMS, coefficient_tables
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportColumn, ReportTable, Section
+from steadfit.reports.wording import aligned, fixed, is_known
 from steadfit_schemas.glm import GlmSummary
-from steadfit_schemas.selection import BestSubset, SelectionStep, SelectRequest, SelectResponse
+from steadfit_schemas.ols import OlsSummary
+from steadfit_schemas.selection import BestSubset, SelectedModel, SelectionStep, SelectRequest, SelectResponse
 
 TITLE = "Model selection"
 CRITERIA = {
@@ -22,6 +27,11 @@ CRITERIA = {
     "f_test": "F test's p-value",
 }
 DECIMALS = {"aic": 2, "bic": 2, "cp": 2, "adj_r_squared": 4, "r_squared": 4}
+ENDINGS = {
+    "no_improvement": "No move improves the criterion",
+    "max_terms": "The model has the most terms allowed",
+    "no_moves": "No move is left to make",
+}
 SIGNS = {"add": "+", "remove": "-"}
 
 
@@ -30,17 +40,38 @@ def sections(request: SelectRequest, response: SelectResponse, model: Fitted) ->
     criterion = "Q" * model.kind.family.is_quasi + CRITERIA[request.criterion]
     proof = {None: "", True: ", proven best", False: ", not proven best"}[response.proven_optimal]
     yield Facts([Fact("Selected", response.selected.formula, f"{request.method} search by {criterion}{proof}")])
+    if (start := response.start) and response.ending:
+        by_test = request.criterion == "f_test"
+        value = "" if by_test else f"{criterion} {fixed(start.criterion_value, DECIMALS[request.criterion])}"
+        reason = "No term passes its threshold" if by_test and response.ending == "no_improvement" else ""
+        moves = f"after {count(len(response.steps), 'move')}"
+        yield Facts(
+            [Fact("Started from", start.formula, value), Fact("Ended", reason or ENDINGS[response.ending], moves)]
+        )
     summary = response.summary
     yield Facts(glm.summary_facts(summary, model) if isinstance(summary, GlmSummary) else ols.summary_facts(summary))
-    if subsets := response.best_by_size:
-        chosen = [subset for subset in subsets if subset.terms == response.selected.terms]
-        measures = dict.fromkeys([request.criterion, "r_squared"])
-        yield Plots([_size_plot(subsets, chosen, measure) for measure in measures])
-        yield _subset_table(subsets, chosen)
-    if steps := response.steps:
-        yield Plots(_path_plots(steps, len(response.selected.terms), criterion))
-        yield _step_table(steps, criterion, "F" if model.kind.family.free_dispersion else "Chi-square")
-    yield from coefficient_tables(response.coefficients, request.level)
+    if response.best_by_size and isinstance(summary, OlsSummary):
+        subsets, chosen = _with_winner(request, response.best_by_size, response.selected, summary)
+        yield Plots(
+            [_size_plot(subsets, [chosen], measure) for measure in dict.fromkeys([request.criterion, "r_squared"])]
+        )
+        yield _subset_table(subsets, [chosen])
+    if start and (steps := response.steps):
+        yield Plots(_path_plots(start, steps, criterion))
+        yield _step_table(start, steps, criterion, "F" if model.kind.family.free_dispersion else "Chi-square")
+    yield from coefficient_tables(response.coefficients, request.level, model.data.coding)
+
+
+def _with_winner(
+    request: SelectRequest, subsets: list[BestSubset], selected: SelectedModel, summary: OlsSummary
+) -> tuple[list[BestSubset], BestSubset]:
+    """The selected model is not among the best by size if it has no term, or beats them on its fewer columns."""
+    if listed := [subset for subset in subsets if subset.terms == selected.terms]:
+        return subsets, listed[0]
+    figures = {name: getattr(summary, name, None) for name in (*DECIMALS, "ss_error")}
+    figures[request.criterion] = selected.criterion_value
+    winner = BestSubset.model_validate({"size": len(selected.terms), "terms": selected.terms, **figures})
+    return sorted([*subsets, winner], key=lambda subset: subset.size), winner
 
 
 def _size_plot(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset], measure: str) -> Plot:
@@ -54,12 +85,10 @@ def _size_plot(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset], meas
     return Plot(f"{name} by size", "Each point is a subset.", "Number of terms", name, [line, *marks], whole_x=True)
 
 
-def _path_plots(steps: Sequence[SelectionStep], final_size: int, criterion: str) -> list[Plot]:
-    values, order = each(steps, "criterion_value"), range(len(steps))
-    sizes = [final_size]
-    for step in reversed(steps[1:]):
-        sizes.insert(0, sizes[0] + (-1 if step.action == "add" else 1))
-    moves = [f"{SIGNS[step.action]} {step.term}" for step in steps] if len(steps) <= MOST_NAMED else []
+def _path_plots(start: SelectedModel, steps: Sequence[SelectionStep], criterion: str) -> list[Plot]:
+    values, order = each([start, *steps], "criterion_value"), range(len(steps) + 1)
+    sizes = list(accumulate((1 if step.action == "add" else -1 for step in steps), initial=len(start.terms)))
+    moves = ["start", *(f"{SIGNS[step.action]} {step.term}" for step in steps)] if len(steps) < MOST_NAMED else []
     return [
         Plot(
             "Selection path",
@@ -91,13 +120,14 @@ def _subset_table(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset]) -
     return ReportTable("Best subsets", columns, cut_note(len(shown), len(subsets), "the smallest"))
 
 
-def _step_table(steps: Sequence[SelectionStep], criterion: str, statistic: str) -> ReportTable:
+def _step_table(start: SelectedModel, steps: Sequence[SelectionStep], criterion: str, statistic: str) -> ReportTable:
     shown = steps[:MOST_TERMS]
+    tests = [rounded(statistic, each(shown, "statistic")), *p_values(each(shown, "p_value"))]
+    values = aligned([start.criterion_value, *each(shown, "criterion_value")], extra_decimals=2, digits=6)
     columns = [
-        labels("Move", each(shown, "action")),
-        labels("Term", each(shown, "term")),
-        numbers(criterion, each(shown, "criterion_value")),
-        rounded(statistic, each(shown, "statistic")),
-        *p_values(each(shown, "p_value")),
+        labels("Move", ["start", *each(shown, "action")]),
+        labels("Term", ["", *each(shown, "term")]),
+        *[ReportColumn(criterion, values)] * is_known(start.criterion_value),
+        *(replace(column, cells=["", *column.cells]) for column in tests),
     ]
     return ReportTable("Steps", columns, cut_note(len(shown), len(steps), "the first"))

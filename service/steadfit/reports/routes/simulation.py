@@ -31,7 +31,11 @@ def sections(request: SimulateRequest, response: SimulateResponse, fit: None) ->
         _with_error(f"Coverage of {level_of(request.level)}", results, "coverage"),
         counts("Failed", each(results, "failed")),
     ]
-    causes = [f"{one.method} failed {why.count:,} times with {why.code}." for one in results for why in one.failures]
+    causes = [
+        f"{one.method} failed {why.count:,} times with the error `{why.code}`."
+        for one in results
+        for why in one.failures
+    ]
     yield ReportTable("Methods", columns, " ".join(["Monte Carlo standard errors are in brackets.", *causes]))
     yield Plots([_error_plot(results), _efficiency_plot(results)])
 

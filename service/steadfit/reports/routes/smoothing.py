@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steadfit.reports.columns import cut_note, estimates, numbers
+from steadfit.reports.columns import cut_note, estimates, inputs
 from steadfit.reports.marks import Band, Line, Mark, Points, Spans
 from steadfit.reports.routes.parts import MOST_ROWS, interval_names, rows_fact
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
@@ -55,5 +55,5 @@ def _table(response: SmoothResponse, level: float) -> ReportTable:
         low: curve.conf_low[shown],
         high: curve.conf_high[shown],
     }
-    columns = [numbers(response.predictor, curve.x[shown]), *estimates(errors, values)]
+    columns = [inputs(response.predictor, curve.x[shown]), *estimates(errors, values)]
     return ReportTable("Curve", columns, cut_note(len(shown), len(curve.x), "points at even steps"))

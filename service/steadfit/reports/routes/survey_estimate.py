@@ -17,7 +17,7 @@ from steadfit.reports.columns import (
 )
 from steadfit.reports.routes.domains import MOST_DOMAINS, estimate_fact
 from steadfit.reports.routes.intervals import MOST_NAMED, interval_plot, series_of
-from steadfit.reports.routes.parts import MOST_ROWS, interval_names
+from steadfit.reports.routes.parts import MOST_ROWS, ROWS_FROM_ZERO, interval_names, unit_name
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit_schemas.survey_estimate import (
     InfluentialValue,
@@ -48,7 +48,15 @@ def sections(request: SurveyEstimateRequest, response: SurveyEstimateResponse, f
         title = f"{_name(records[0])}, by {' and '.join(records[0].domain)}"
         yield _table(title, "Domain", records, list(map(_cell, records)), level)
     if len(tables) > MOST_TABLES:
-        yield Facts([Fact("Tables", f"{MOST_TABLES} of {len(tables):,} shown", "the JSON or a file has them all")])
+        yield Facts(
+            [
+                Fact(
+                    "Tables",
+                    f"{MOST_TABLES} of {len(tables):,} shown",
+                    "the Excel, CSV, Parquet and JSON formats have them all",
+                )
+            ]
+        )
     yield _editing_table(response.influential)
 
 
@@ -82,10 +90,10 @@ def _table(title: str, heading: str, records: Sequence[SurveyEstimate], names: l
     )
     columns = [
         labels(heading, names[:MOST_DOMAINS]),
-        counts("Sampled", each(shown, "sample_size")),
         *robust,
         percents("CV", part("robust", "cv")),
         plain,
+        counts("Sampled", each(shown, "sample_size")),
         rounded("Deff", each(shown, "design_effect")),
     ]
     return ReportTable(title, columns, cut_note(len(shown), len(records), "the first"))
@@ -95,13 +103,16 @@ def _editing_table(values: Sequence[InfluentialValue]) -> ReportTable:
     shown = sorted(values, key=lambda value: (not value.treated, -abs(value.share or 0.0)))[:MOST_ROWS]
     columns = [
         labels("Variable", each(shown, "variable")),
-        labels("Unit", (f"row {value.row}" if value.id is None else value.id for value in shown)),
+        labels("Unit", (unit_name(value.id, value.row) for value in shown)),
         amounts("Observed", each(shown, "observed")),
         amounts("Adjusted", each(shown, "adjusted_value")),
         amounts("Conditional bias", each(shown, "conditional_bias")),
         percents("Share of total", each(shown, "share")),
         flags("Treated", each(shown, "treated")),
     ]
+    note = ROWS_FROM_ZERO * any(value.id is None for value in shown)
     return ReportTable(
-        "Values to check first", columns, cut_note(len(shown), len(values), "the treated and the largest")
+        "Values to check first",
+        columns,
+        f"{cut_note(len(shown), len(values), 'the treated and the largest')} {note}".strip(),
     )

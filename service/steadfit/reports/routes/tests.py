@@ -15,7 +15,7 @@ from steadfit_schemas import inference
 def test_tables(request: inference.FitRequest, response: inference.FitResponse, model: Fitted) -> Iterator[ReportTable]:
     """The coefficients, and each optional part of the reply."""
     statistic = "Chi-square" if model.covariance.df == math.inf else "F"
-    yield from coefficient_tables(response.coefficients, request.level)
+    yield from coefficient_tables(response.coefficients, request.level, model.data.coding)
     if response.anova:
         yield _anova_table(response.anova, request.anova_type, statistic, linear=model.kind.is_linear)
     tests: list[tuple[str, inference.FTest]] = [(test.hypothesis, test) for test in response.hypotheses or ()]

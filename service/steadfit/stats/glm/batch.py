@@ -4,6 +4,7 @@ It takes the plain Newton steps of `fit.py`, and only says which fits they settl
 collinear columns, separation or an exact fit, is left to be fitted alone.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,11 +15,11 @@ from steadfit.stats.glm.fit import Fit, derivatives, has_one_peak, step_toleranc
 from steadfit.stats.glm.model import Model
 from steadfit.stats.linear.covariance import Covariance, Sandwich, squared_scores, standard_errors
 from steadfit.stats.linear.fit import scale_of
-from steadfit.stats.stack import Stack
+from steadfit.stats.stack import LEAST_SQUARES, Stack
 
 MAX_ITERATIONS = 12
-# A ratio of sums of squares below this is too near to rounding error for the batch to judge.
-NEGLIGIBLE = 1e-12
+# Ratios of sums of squares that are too near to rounding error for the batch to judge: of a fit, and of a sandwich.
+NEAR_EXACT, NEGLIGIBLE = 1e-17, 1e-12
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class Summaries:
     def where(self, keep: Booleans) -> "Summaries":
         """Some of the fits."""
         return Summaries(*(values[keep] for values in vars(self).values()))
+
+    def among(self, n_terms: int, places: Sequence[int]) -> "Summaries":
+        """With the coefficients at these places among more, and the others NaN."""
+        estimate, std_error = np.full((2, len(self.df), n_terms), np.nan)
+        estimate[:, places], std_error[:, places] = self.estimate, self.std_error
+        return replace(self, estimate=estimate, std_error=std_error)
 
 
 @dataclass(frozen=True)
@@ -73,26 +80,18 @@ def fit_batch(model: Model, stack: Stack, sandwich: Sandwich | None) -> Batch:
     root = stack.prior_root if model.is_linear else stack.root(information)
     precisions = 1 / model.variances(mu)
     pearson = stack.sums((model.y - mu) ** 2 * precisions)
-    settled &= (df > 0) & (pearson > NEGLIGIBLE * stack.sums(model.y**2 * precisions))
+    settled &= (df > 0) & (pearson > np.maximum(NEAR_EXACT * stack.sums(model.y**2 * precisions), LEAST_SQUARES))
     dispersion = pearson / df if model.family.free_dispersion else np.ones(len(df))
     covariance = np.eye(root.shape[1]) * dispersion[:, np.newaxis, np.newaxis]  # of the effects
     if sandwich is not None:
-        leverage = stack.quadratic_forms(root) * information
-        covariance = (
-            root.mT @ stack.gram(squared_scores(score, sandwich, leverage, stack.spread(stack.n_obs / df))) @ root
-        )
-        spreads = np.linalg.eigvalsh(
-            np.nan_to_num(covariance / dispersion[:, np.newaxis, np.newaxis], posinf=0, neginf=0)
-        )
-        settled &= (spreads > NEGLIGIBLE).sum(axis=1) == stack.kept.sum(axis=1)
-        settled &= (1 - stack.by_group(leverage).max(axis=1)) ** 2 > NEGLIGIBLE
+        covariance, regular = _sandwich(stack, root, score, information, sandwich, dispersion)
+        settled &= regular
     root = stack.uncentre(root)
     std_error = np.sqrt(((root @ covariance) * root).sum(axis=2))
     deviance, r_squared = pearson, np.full(len(df), np.nan)
     if model.is_linear:
-        explained = stack.sums(
-            model.weights * stack.dot(coefficients * (np.arange(root.shape[1]) >= stack.intercept)) ** 2
-        )
+        slopes = coefficients * (np.arange(root.shape[1]) >= stack.intercept)
+        explained = stack.sums(model.weights * stack.dot(slopes) ** 2)
         r_squared = explained / (explained + pearson)
     else:
         deviance = stack.sums(model.weights * model.family.unit_deviance(model.y, mu))
@@ -107,6 +106,18 @@ def fit_batch(model: Model, stack: Stack, sandwich: Sandwich | None) -> Batch:
     )
     settled &= np.isfinite(std_error).all(axis=1)
     return Batch(summaries, settled, overdispersed_groups(model, mu, stack, df, pearson / df))
+
+
+def _sandwich(
+    stack: Stack, root: Floats, score: Floats, information: Floats, kind: Sandwich, dispersion: Floats
+) -> tuple[Floats, Booleans]:
+    """The effects' covariance, and the groups in which it sees every direction's variance."""
+    leverage, rank = stack.quadratic_forms(root) * information, stack.kept.sum(axis=1)
+    squares = squared_scores(score, kind, leverage, stack.spread(stack.n_obs / (stack.n_obs - rank)))
+    covariance = root.mT @ stack.gram(squares) @ root
+    relative = np.nan_to_num(covariance / dispersion[:, np.newaxis, np.newaxis], posinf=0, neginf=0)
+    seen = (np.linalg.eigvalsh(relative) > NEGLIGIBLE).sum(axis=1) == rank
+    return covariance, seen & ((1 - stack.by_group(leverage).max(axis=1)) ** 2 > NEGLIGIBLE)
 
 
 def _least_squares(model: Model, stack: Stack) -> tuple[Floats, Floats, Booleans]:

@@ -38,9 +38,18 @@ class Predictions:
 
 
 def predict(
-    model: ReducedFit, x: Matrix, offset: Floats | float, weights: Floats, level: float, simultaneous: Simultaneous
+    model: ReducedFit,
+    x: Matrix,
+    offset: Floats | float,
+    weights: Floats,
+    level: float,
+    simultaneous: Simultaneous,
+    n_intervals: int | None = None,
 ) -> Predictions:
-    """Intervals for the mean and for one new observation; NaN where a sandwich cannot see the variance."""
+    """Intervals for the mean and for one new observation; NaN where a sandwich cannot see the variance.
+
+    Simultaneous ones are as wide as for `n_intervals` rows, or else for these.
+    """
     qr, covariance = model.qr, model.covariance
     determined = estimable(qr, x)
     fitted = np.where(determined, x.dot(model.coefficients) + offset, np.nan)
@@ -48,7 +57,7 @@ def predict(
     variance = ratio * covariance.sigma**2 if covariance.sandwich is None else covariance.variances(x, qr.root)
     blind = covariance.sandwich is not None and ((variance == 0) & (ratio > 0)) | covariance.understates(x, qr.root)
     std_error = np.where(determined & np.logical_not(blind), np.sqrt(variance), np.nan)
-    for_mean, for_new = multipliers(qr.rank, covariance.df, fitted, level, simultaneous)
+    for_mean, for_new = multipliers(qr.rank, covariance.df, n_intervals or int(determined.sum()), level, simultaneous)
     mean_margin = for_mean * std_error
     new_margin = for_new * np.hypot(std_error, covariance.sigma / np.sqrt(weights))
     extrapolated = ~determined | (ratio > model.max_variance_ratio * (1 + ESTIMABLE_TOLERANCE))
@@ -56,9 +65,9 @@ def predict(
     return Predictions(fitted, std_error, *bounds, extrapolated)
 
 
-def multipliers(rank: int, df: float, fitted: Floats, level: float, simultaneous: Simultaneous) -> tuple[float, float]:
+def multipliers(rank: int, df: float, n_rows: int, level: float, simultaneous: Simultaneous) -> tuple[float, float]:
     """By how many standard errors the intervals reach to each side: for the means, and for new observations."""
-    n_rows = max(int(np.count_nonzero(~np.isnan(fitted))), 1)
+    n_rows = max(n_rows, 1)
     if simultaneous == "scheffe":
         # The means span no more dimensions than the model has. Each new observation adds one of its own.
         rank = max(rank, 1)

@@ -9,6 +9,7 @@ from steadfit.stats.inference import FTest
 from steadfit.stats.selection.space import TIE, Scope
 
 Action = Literal["add", "remove"]
+Ending = Literal["no_improvement", "max_terms", "no_moves"]
 TIED_STATISTICS = 1e-8  # as TIE, but relative: the rounding in a cost grows with the rows, and that in F does not
 
 
@@ -53,6 +54,7 @@ class Path:
     terms: tuple[int, ...]  # in the formula's order
     steps: list[tuple[Step, float]]  # each with the criterion after it
     rank: int  # of the model that the search ended on
+    ending: Ending
 
 
 # From the current cost, the steps that are open, and whether the model has too many terms.
@@ -75,7 +77,9 @@ def search(scope: Scope, model: Position, rule: Rule, actions: Sequence[Action])
         redundant = [step for step in options if step.test.df1 == 0]
         step = redundant[-1] if redundant else rule(model.cost, options, len(present) > scope.max_terms)
         if step is None:
-            return Path(tuple(sorted(present)), steps, model.rank)
+            full = "add" in actions and not may_add and len(present) < len(scope.margins)
+            ending: Ending = "max_terms" if full else "no_improvement" if options else "no_moves"
+            return Path(tuple(sorted(present)), steps, model.rank, ending)
         model = model.after(step)
         visited.add(model.terms)
         steps.append((step, model.value))
