@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from client import post, print_table
+from study_tools import post, print_table
 
 SIZE = 5000
 REPLICATES = 10_000

@@ -11,8 +11,8 @@ from typing import Any
 from urllib.error import HTTPError
 
 import numpy as np
-from client import post, print_table
 from numpy.typing import NDArray
+from study_tools import post, print_table
 
 Table = dict[str, NDArray[Any]]
 # The package and data set, the table, the response, its size, the domain, and the sample's size.

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from client import post, print_table
 from numpy.typing import NDArray
+from study_tools import post, print_table
 
 AREAS, UNITS, SAMPLED = 40, 100, 5
 OUTLYING_AREAS = slice(36, 40)
