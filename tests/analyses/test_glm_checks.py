@@ -96,7 +96,7 @@ def test_comparing_a_factor_in_an_interaction_warns(formula, warned):
             {"anova_type": 2, "compare": "g"},
             ["Analysis of deviance", "as ratios", "Adjusted means", "Theta"],
         ),
-        ("/diagnostics", {}, ["negative_binomial", "RESET"]),
+        ("/diagnostics", {}, ["negative binomial", "RESET"]),
         ("/select", {}, ["Chi-square", "Deviance"]),
         ("/predict-interval", {"new_data": DATA, "id": "town"}, ["Id", "New high"]),
     ],

@@ -35,6 +35,7 @@ def table_of(path, format, fields, table=None):
 def test_every_route_gives_its_main_table_with_every_digit(operation, format):
     sent = call(operation.path, **operation.example)[operation.tables[0]]
     columns = sent if isinstance(sent, dict) else {name: column(sent, name) for name in sent[0]}
+    columns |= {f"groups_{name}": labels for name, labels in columns.pop("groups", {}).items()}
     plain = {name: values for name, values in columns.items() if not isinstance(values[0], dict | list)}
     table = table_of(operation.path, format, operation.example)
     assert {name: table[name].to_list() for name in plain} == plain

@@ -27,6 +27,8 @@ REQUESTS = [
     ("/fit/ols", WEIGHTED | {"formula": "gappy ~ x + site + zone + day"} | CLUSTERED),
     ("/fit/ols", WEIGHTED | {"formula": "y ~ C(day) + zone", "compare": "zone"}),
     ("/fit/glm", WEIGHTED | {"formula": "n ~ x + zone", "family": "poisson"} | CLUSTERED),
+    ("/fit/many", WEIGHTED | {"formula": "~ x + site", "responses": ["y", "gappy"], "by": ["zone"]} | CLUSTERED),
+    ("/fit/many", WEIGHTED | {"formula": "y ~ x", "by": ["day", "sure"]}),
     ("/diagnostics", WEIGHTED | {"formula": "gappy ~ x + day"}),
     ("/select", WEIGHTED | {"formula": "y ~ ."}),
     ("/smooth", WEIGHTED | {"formula": "y ~ x"}),

@@ -92,7 +92,7 @@ def test_small_areas_show_means_the_benchmark_the_units_and_the_smallest(show):
 
 def test_diagnostics_give_one_answer(show):
     text, tables, _ = show("/diagnostics", data=noise("y", "x"), formula="y ~ x")
-    assert "Findings\nNone." in text
+    assert "Findings\nNo assumption fails" in text
     assert "looser screens" in text
     assert "Cook's D" in tables["Rows, by influence"][1][-1]
     assert "influential" not in text

@@ -211,12 +211,13 @@ def test_chunks_run_on_both_workers(cluster, service):
 
 
 def test_a_deadline_kills_the_process_that_has_the_task(cluster, service):
+    restarts = metric(service, "steadfit_worker_restarts_total")
     with serving(dask_scheduler=cluster.address, timeout_seconds=1) as hasty:
         wait_for_both_workers(hasty)
         with frozen_pools(cluster) as processes:
             assert problem(fit(hasty)) == (504, "deadline_exceeded")
             wait_until(lambda: any(map(has_ended, processes)))
-    wait_until(lambda: metric(service, "steadfit_worker_restarts_total") >= 1)
+    wait_until(lambda: metric(service, "steadfit_worker_restarts_total") == restarts + 1)
     wait_for_both_workers(service)
 
 

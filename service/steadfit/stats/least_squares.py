@@ -157,7 +157,7 @@ def _by_cholesky(x: Matrix, weights: Floats | None, allowed: Booleans | None) ->
     """None if it would lose needed digits."""
     gram = x.gram(weights)
     kept = gram.diagonal() > 0 if allowed is None else (gram.diagonal() > 0) & allowed
-    if not kept.any():
+    if not kept.any() or not np.isfinite(gram.diagonal()).all():
         return None
     return _factor(x, weights, gram, kept) or _factor_without_aliased(x, weights, gram, kept)
 

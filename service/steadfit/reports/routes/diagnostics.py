@@ -29,7 +29,7 @@ ASSUMPTIONS = {
 }
 SCREENS = {"outlier": "residual", "high_leverage": "leverage", "influential": "Cook's D"}
 NO_FINDINGS = (
-    f"None. No assumption fails its test at {SIGNIFICANT}, no row lies further out than chance explains, and none has "
+    f"No assumption fails its test at {SIGNIFICANT}, no row lies further out than chance explains, and none has "
     f"a Cook's distance over {LARGE_COOKS_DISTANCE}. The table of rows marks some by looser screens, as for any data."
 )
 ABOUT_SCREENS = (
