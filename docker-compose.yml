@@ -24,6 +24,7 @@ services:
     environment:
       STEADFIT_API_KEY: ${STEADFIT_API_KEY:-}
       STEADFIT_DASK_SCHEDULER: ${STEADFIT_DASK_SCHEDULER:-}
+      STEADFIT_WORKER_MEMORY_BYTES: ${STEADFIT_WORKER_MEMORY_BYTES:-}
     networks: [default, dask]
     ports:
       # Loopback only: without STEADFIT_API_KEY anyone may call, and published ports bypass the host's firewall.
