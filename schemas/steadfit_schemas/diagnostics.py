@@ -36,7 +36,7 @@ class Observations(Reply):
     deviance_residual: FloatColumn
     """The signed root of the row's part of the deviance. In a linear model, the weighted residual."""
     pearson_residual: FloatColumn
-    """The residual over the root of the family's variance, less the dispersion."""
+    """The residual over the root of the family's variance, not scaled by the dispersion."""
     deleted_residual: FloatColumn
     """The response less its prediction from the other rows; in a GLM, to first order."""
     standardized_residual: FloatColumn

@@ -27,7 +27,7 @@ class ManyRequest(WithResponse, WithCovariance, WithLevel, RegressionRequest):
 
 
 class ManyCoefficients(Reply):
-    """A row for each group, response and term, in that order. It has nulls if it is aliased, or its fit failed."""
+    """A row for each group, response and term, in that order. An aliased term or a failed fit has nulls."""
 
     groups: Groups
     """The columns of `by`."""

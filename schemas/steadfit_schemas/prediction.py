@@ -55,7 +55,7 @@ class Predictions(Reply):
     median: FloatColumn = None
     """On the `scale` original of a linear model: the predicted median."""
     std_error: FloatColumn
-    """Its standard error."""
+    """The standard error of `fitted`."""
     mean_low: FloatColumn
     """The lower end of the interval for the mean."""
     mean_high: FloatColumn

@@ -27,7 +27,7 @@ class WithTotalOptions(WithSurveyFamily):
         self.only_if(bool(methods & {"chambers", "cantoni"}), "to the methods chambers and cantoni", "c")
         if "huber" in methods and self.threshold is None:
             raise conflict("The method huber needs a `threshold`. The method minmax chooses one, and reports it.")
-        if "chambers" in methods and (self.family != "gaussian" or self.link not in (None, "identity")):
+        if "chambers" in methods and not self.is_linear:
             raise conflict("The method chambers needs the family gaussian with the identity link. Use cantoni.")
 
 

@@ -170,7 +170,7 @@ class SurveyEstimateResponse(Response):
     """The first table of `domains` as /fay-herriot takes it: by column, each plain total and mean with its variance,
     and each mean with one that is pooled over the areas."""
     influential: list[InfluentialValue]
-    """For each numeric variable, every treated unit and at least ten in all, by the size of their bias."""
+    """For each numeric variable, every treated unit and the ten of largest bias, in falling order of its size."""
     thresholds: list[UsedThreshold]
     """One for each numeric variable, and level of `treat_by`."""
     units: WeightedUnits | None = None

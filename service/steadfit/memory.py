@@ -29,6 +29,9 @@ def workers_share() -> int:
 
 
 def return_free_memory(n_bytes: int) -> None:
-    """glibc keeps what arrays of about this size have freed, yet cannot use it for Python's objects or a long reply."""
+    """Return freed memory to the system, if the freed arrays, of about `n_bytes` each, were large.
+
+    glibc would keep it, yet cannot use it for Python's objects or a long reply.
+    """
     if n_bytes > WORTH_RETURNING and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

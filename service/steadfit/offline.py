@@ -11,9 +11,10 @@ from steadfit.operations import Operation
 from steadfit.reports.formats import FILE_TYPES, Format, require_file
 from steadfit.reports.render import render
 from steadfit.run import run
-from steadfit.wire.decoding import read_fields, validate
+from steadfit.wire.decoding import read_fields
 from steadfit.wire.forms import read_form
 from steadfit.wire.multipart import Part
+from steadfit.wire.validation import validate
 
 
 @np.errstate(all="ignore")

@@ -29,7 +29,7 @@ def cpu_count(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="STEADFIT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+        env_prefix="STEADFIT_", env_ignore_empty=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
     host: str = "127.0.0.1"
@@ -80,6 +80,12 @@ class Settings(BaseSettings):
     @classmethod
     def _in_any_case(cls, level: Any) -> str:
         return str(level).lower()
+
+    @field_validator("api_key", mode="before")
+    @classmethod
+    def _without_line_end(cls, key: Any) -> Any:
+        """A key from a secret's file often ends in one, which no header can carry."""
+        return key.strip() if isinstance(key, str) else key
 
     def job_limits(self) -> Limits:
         """The settings that a worker needs."""

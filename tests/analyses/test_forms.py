@@ -8,7 +8,7 @@ import pytest
 
 from steadfit.limits import Limits
 from steadfit.operations import OPERATIONS
-from tests.files import form, reply, send
+from tests.files import form, reply, send, upload
 from tests.support import call, encode, run
 
 COLUMNS = {"y": [2, 3, 5, 4, 7, 9], "x": [1, 2, 3, 4, 5, 6], "2020": [1, 2, 1, 2, 1, 3]}
@@ -96,3 +96,24 @@ def test_gzip_bodies(body, content_type):
 def test_refused_bodies(body, encoding, status, code):
     refusal = run("/fit/ols", body, Limits(max_body_bytes=1000, max_table_cells=17), content_encoding=encoding).refusal
     assert (refusal.status, refusal.code) == (status, code)
+
+
+CODES = b"nace,x,y\n1.1,9,10\n1.1,11,13\n1.10,8,9\n1.10,12,12\n1.2,9,20\n1.2,11,23\n"
+
+
+def test_domains_keep_their_units_where_a_factor_takes_their_codes_for_one_number():
+    totals = b"nace,N,x\n1.1,10,100\n1.10,20,200\n1.2,10,100\n"
+    request = {"formula": "y ~ 0 + x:C(nace)", "domain": "nace", "count": "N"}
+    domains = reply(upload("/robust-total", sample=CODES, population_totals=totals, **request))["domains"]
+    assert {each["domain"]: each["population_size"] for each in domains} == {"1.1": 10, "1.10": 20, "1.2": 10}
+
+
+@pytest.mark.parametrize("crossing", ["nace:x", "`nace`:`x`", "`nace`"])
+def test_codes_stay_apart_in_a_crossing_with_backticks(crossing):
+    found = reply(upload("/survey-estimate", sample=CODES, variables="y", weights="x", domains=crossing))
+    assert {each["domain"].get("nace") for each in found["estimates"]} == {None, "1.1", "1.10", "1.2"}
+
+
+def test_a_quoted_level_that_a_numeric_column_lacks_is_refused():
+    refusal = upload("/fit/ols", data=CODES, formula='y ~ I(nace %in% c("1.10", "1.2"))').refusal
+    assert (refusal.code, "'1.10'" in refusal.detail) == ("unknown_level", True)

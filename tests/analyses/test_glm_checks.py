@@ -112,3 +112,40 @@ def test_a_fit_on_the_edge_can_be_checked():
     assert "boundary_fit" in warning_codes(
         call("/diagnostics", data=data, formula="y ~ 0 + g", family="poisson", link="identity")
     )
+
+
+def test_a_fit_does_not_need_its_null_model():
+    data = {"s": [3, 4, 5, 7], "f": [7, 6, 5, 3], "x": [0, 1, 2, 3]}
+    reply = call("/fit/glm", data=data, formula="cbind(s, f) ~ x + offset(x)", family="binomial", link="identity")
+    assert (reply["summary"]["null_deviance"], warning_codes(reply)) == (None, {"no_null_model"})
+
+
+def test_groups_of_all_events_or_none_are_overdispersed():
+    data = {"s": [10, 0] * 6, "f": [0, 10] * 6, "g": [1] * 6 + [2] * 6}
+    request = {"data": data, "formula": "cbind(s, f) ~ 1", "family": "binomial"}
+    assert "overdispersion" in warning_codes(call("/fit/glm", **request))
+    assert "overdispersion" in column(call("/diagnostics", **request)["tests"], "name")
+    assert call("/fit/many", by=["g"], **request)["fits"]["warnings"] == ["overdispersion"] * 2
+    # As weights of a 0/1 response, the same numbers may count copies of a row.
+    copies = {"y": [1, 0] * 6, "w": [10] * 12}
+    assert not warning_codes(call("/fit/glm", data=copies, formula="y ~ 1", weights="w", family="binomial"))
+
+
+@pytest.mark.parametrize("options", [{"covariance": "HC0"}, {"covariance": "cluster", "cluster": "g"}])
+def test_a_saturated_fit_has_no_sandwich(options):
+    request = {"data": {"y": [3, 7], "g": ["a", "b"]}, "formula": "y ~ g", "family": "poisson"} | options
+    reply = call("/fit/glm", include=["model"], **request)
+    assert (column(reply["coefficients"], "std_error"), warning_codes(reply)) == ([None, None], {"saturated_model"})
+    for given in (request, {"model": reply["model"]}):
+        predicted = call("/predict-interval", new_data={"g": ["b"]}, **given)
+        assert (predicted["predictions"]["fitted"], predicted["predictions"]["mean_low"]) == (
+            [pytest.approx(7)],
+            [None],
+        )
+        assert warning_codes(predicted) == {"saturated_model"}
+
+
+def test_a_stored_model_cites_only_warnings_that_its_fit_gave():
+    data = {"y": [0, 0, 0, 1, 0, 1], "g": list("aaabbb")}
+    reply = call("/fit/glm", data=data, formula="y ~ g", family="binomial", link="log", include=["model"])
+    assert set(reply["model"]["cautions"]) == warning_codes(reply) == {"separation"}

@@ -215,3 +215,8 @@ def test_faults_of_the_whole_request_are_refused(fields, mention):
 def test_a_reply_over_the_limit_is_refused_before_any_fit():
     body = encode({"data": DATA, "formula": "y ~ C(block)", "by": ["x"]})
     assert "625 fits of 8 coefficients" in run("/fit/many", body, Limits(max_reply_bytes=100_000)).refusal.detail
+
+
+def test_each_fit_that_dropped_rows_says_so():
+    reply = call("/fit/many", data=DATA, formula="~ x", responses=["y", "gappy"])
+    assert reply["fits"]["warnings"] == [None, "rows_dropped"]

@@ -208,3 +208,19 @@ def test_long_integer_ids_stay_exact():
     ids = 2**60 + np.arange(400)
     reply = total(SAMPLE | {"id": ids[:60]}, **RATIO, population=UNITS | {"id": ids}, id="id")
     assert (reply["population_size"], reply["units"]["id"]) == (400, ids[:60].tolist())
+
+
+def test_a_role_names_its_column_in_either_letter_case():
+    rng = np.random.default_rng(0)
+    units = {"key": np.arange(200), "region": np.resize(list("abcd"), 200), "x": rng.uniform(1, 9, 200)}
+    sample = {name: values[:40] for name, values in units.items()} | {"y": units["x"][:40] + rng.normal(5, 1, 40)}
+    request = {"sample": sample, "population": units, "formula": "y ~ x + region", "id": "key"}
+    assert call("/robust-total", cluster="Region", **request) == call("/robust-total", cluster="region", **request)
+
+
+@pytest.mark.parametrize("path", ["/robust-total", "/small-area"])
+def test_coefficients_under_a_log_link_have_their_ratios(path):
+    sample = {"y": np.random.default_rng(0).poisson(5, 40), "area": np.arange(40) % 8}
+    request = {"formula": "y ~ 1", "domain": "area", "family": "poisson"}
+    [intercept] = call(path, sample=sample, nonsampled={"area": np.arange(8)}, **request)["coefficients"]
+    assert intercept["ratio"] == pytest.approx(np.exp(intercept["estimate"]))

@@ -3,8 +3,10 @@ from itertools import product
 import numpy as np
 import pytest
 
+from steadfit import examples
+from steadfit.limits import Limits
 from tests.reference.replay import assert_contains, cases, load, replay
-from tests.support import call, encode, refused, warning_codes
+from tests.support import call, encode, refused, run, warning_codes
 from tests.surveys import rows, split
 
 SAMPLE, REST = ({name: np.array(v) for name, v in load("areas.json")["tables"][t].items()} for t in ("sample", "rest"))
@@ -204,3 +206,8 @@ def test_one_outlier_is_not_taken_for_a_growing_spread():
     sample = {"x": x, "area": np.arange(60) % 10, "y": x + rng.normal(size=60) + 1000 * (x == x[-1])}
     reply = areas(formula="y ~ x", sample=sample, nonsampled={"x": [3, 7], "area": [0, 1]})
     assert "unequal_variance" not in warning_codes(reply)
+
+
+def test_the_limit_on_replicates_concerns_only_a_bootstrap():
+    request = examples.SMALL_AREA | {"method": "eblup", "mse": "analytic", "replicates": None, "seed": None}
+    assert run("/small-area", encode(request), Limits(max_replicates=10)).refusal is None

@@ -217,3 +217,15 @@ def test_a_column_that_is_also_a_factor_still_counts_as_a_size():
     sample = {"x": x, "y": x * np.random.default_rng(0).normal(5, 1, 60)}
     reply = call("/robust-total", sample=sample, nonsampled={"x": [1, 3, 9]}, formula="y ~ 0 + x:C(x)")
     assert "unequal_variance" in warning_codes(reply)
+
+
+def test_a_negative_variance_is_blamed_on_its_own_table_and_row():
+    data, predictors = {"a": list("CAB"), "y": [1, 2, 3], "v": [-1, 1, 1]}, {"a": list("ABCD"), "x": [1, 2, 3, 4]}
+    request = {"domain": "a", "formula": "y ~ x", "sampling_variance": "v"}
+    assert "In row 0 of `data`" in refused("/fay-herriot", data=data, predictors=predictors, **request).detail
+
+
+def test_a_boolean_level_is_spelt_as_in_json_in_the_names_of_columns():
+    sample = {"w": [10] * 6, "flag": [True, False, False] * 2, "big": [True] * 3 + [False] * 3}
+    areas = call("/survey-estimate", sample=sample, weights="w", variables=["flag"], domains=["big"])["areas"]
+    assert (areas["big"], areas["flag_true_mean"]) == (["false", "true"], pytest.approx([1 / 3, 1 / 3]))

@@ -149,3 +149,13 @@ def test_a_containers_memory_limit_is_found(tmp_path, name):
     assert memory_limit(tmp_path) == 1 << 29
     (tmp_path / name).write_text("max\n")
     assert memory_limit(tmp_path) == psutil.virtual_memory().total
+
+
+def test_a_key_from_a_file_may_end_its_line(monkeypatch):
+    monkeypatch.setenv("STEADFIT_API_KEY", "secret\n")
+    assert Settings().api_key.get_secret_value() == "secret"
+
+
+def test_a_deadline_must_be_finite():
+    with pytest.raises(ValueError, match="finite"):
+        Settings(timeout_seconds="inf")

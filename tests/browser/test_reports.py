@@ -11,7 +11,7 @@ from selenium.webdriver.common.print_page_options import PrintOptions
 
 from steadfit import examples
 from steadfit.reports.marks import Band
-from steadfit.reports.routes.prediction import band_plots
+from steadfit.reports.parts.bands import band_plots
 from steadfit.run import run
 from steadfit_schemas.prediction import PredictRequest
 from tests.programs import program

@@ -112,3 +112,14 @@ def test_another_column_does_not_overturn_the_separators_decimal_mark(text):
 
 def test_a_code_for_missing_with_a_decimal_comma():
     assert column("1,5", "-99,9", separator=";", missing=["-99,9"]) == [1.5, None]
+
+
+def test_codes_with_points_do_not_turn_decimal_commas_into_thousands():
+    text = "nace;kg\n10.1;1,234\n10.2;2,500\n10.3;3,125\n"
+    assert "`read.data.decimal`" in read(text)["kg"]
+    assert read(text, decimal=",")["kg"] == [1.234, 2.5, 3.125]
+
+
+def test_a_day_with_a_serial_number_is_a_code():
+    table = read("batch,day\n2024-03-31-01,2024-03-31+01:00\n2024-03-31-02,2024-04-01Z\n")
+    assert table == {"batch": ["2024-03-31-01", "2024-03-31-02"], "day": ["2024-03-31", "2024-04-01"]}

@@ -275,3 +275,9 @@ PIECES = [*'1.,;\t\n\n\r"\\ -(x', "NA", "Total", "2024-01-31", "1 234,5", "$", "
 def test_any_text_is_read_or_refused_for_its_cause(pieces):
     refused = upload("/columns", data="".join(pieces).encode()).refusal
     assert refused is None or (refused.status < 500 and "may be damaged" not in refused.detail)
+
+
+def test_marks_for_missing_values_reach_typed_dates_and_short_floats():
+    table = pa.table({"end": [date(2024, 1, 2), date(9999, 12, 31)], "x": pa.array([1.5, -99.9], pa.float32())})
+    data = written(lambda file: pq.write_table(table, file))
+    assert read(data, missing=["9999-12-31", "-99.9"]) == {"end": ["2024-01-02", None], "x": [1.5, None]}

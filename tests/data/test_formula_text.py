@@ -140,3 +140,10 @@ def test_any_column_name_can_be_written(name):
 
 def test_crossing_every_column_works_when_there_is_only_one():
     assert call("/fit/ols", data={"y": [1, 2, 4], "x": [1, 2, 3]}, formula="y ~ .^2")["formula"] == "y ~ x"
+
+
+def test_a_column_is_the_same_in_either_letter_case():
+    data = {"y": [1, 3, 2, 5, 4], "a": [1, 2, 3, 4, 5], "b": [2, 1, 2, 1, 5], "t": [0, 1, 0, 0, 1]}
+    assert call("/fit/ols", data=data, formula="y ~ a + b + log(b) - B - log(B)")["formula"] == "y ~ a"
+    assert "also among the terms" in refused("/fit/ols", data=data, formula="Y ~ y + a").detail
+    assert call("/fit/ols", data=data, formula="y ~ t + poly(a, 2, raw=T)")["summary"]["rank"] == 4

@@ -96,6 +96,7 @@ def test_an_error_spoils_only_its_column(error):
     table = read(copy.getvalue())
     assert f"'{error}' in row 1" in table["y"]
     assert table["x"] == [1, 2]
+    assert read(copy.getvalue(), missing=[error])["y"] == [1, None]
 
 
 @pytest.mark.parametrize(

@@ -133,3 +133,28 @@ def test_many_domains_are_ranked_with_their_ends_named():
     )
     assert {"Rank of the domain", "d2999"} <= set(page.plots["Domain totals"])
     assert "Showing 200 of 3,000" in page.text
+
+
+def test_an_editing_list_rounds_each_variable_by_itself():
+    sample = {"w": [10] * 4, "sales": [1000, 2000, 3000, 90_000], "rate": [0.01, 0.02, 0.03, 0.4]}
+    text = report("/survey-estimate", "text", sample=sample, weights="w", variables=["sales", "rate"])
+    assert re.search(r"rate +row 3 +0\.4", text)
+
+
+def test_many_fits_without_an_intercept_plot_every_term():
+    data = dict(zip("yab", np.random.default_rng(0).normal(size=(3, 20)), strict=True)) | {"g": [1, 2] * 10}
+    assert list(Page(report("/fit/many", "html", data=data, formula="y ~ 0 + a + b", by=["g"])).plots) == ["a", "b"]
+
+
+@pytest.mark.parametrize("ids", [["a", None], [1.5, None]])
+def test_a_missing_id_is_shown_as_missing(ids):
+    request = {"data": LINE, "formula": "y ~ x", "new_data": {"x": [1, 2], "k": ids}, "id": "k"}
+    for content in (report("/predict-interval", "text", **request), report("/predict-interval", "html", **request)):
+        assert not re.search(r"\b(nan|None)\b", content)
+
+
+def test_a_long_table_of_subsets_keeps_the_selected_one():
+    x = np.random.default_rng(0).normal(size=(17, 200))
+    data = {f"x{j}": x[j] for j in range(16)} | {"y": x[:14].sum(axis=0) + x[16]}
+    text = report("/select", "text", data=data, formula="y ~ .", method="exhaustive", n_best=20)
+    assert re.search(r"\n +1[456] .* selected ", text)

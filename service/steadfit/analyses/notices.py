@@ -25,7 +25,7 @@ def fit_notices(model: Fitted) -> Iterator[Notice]:
 
 
 def model_notices(model: Fitted) -> Iterator[Notice]:
-    """Those that do not concern its rows."""
+    """Warn of aliased columns, an exact fit, and a GLM's failures."""
     yield from alias_notices(model.data.coding, model.fit.qr)
     if not model.kind.is_linear:
         yield from _glm_notices(model)
@@ -130,7 +130,7 @@ def alias_notices(coding: Coding, qr: QR) -> Iterator[Notice]:
 
 def covariance_notices(model: Fitted, covariance: str, errors: Sequence[tuple[str, float]]) -> Iterator[Notice]:
     """Warn where a sandwich has too little to go by. `errors` names the coefficients' standard errors, then others."""
-    if covariance == "cluster":
+    if covariance == "cluster" and model.covariance.sandwich is not None:
         yield from cluster_notices(model.covariance.df + 1)
     cause = f"rests on single {'clusters' if covariance == 'cluster' else 'rows'}, or on rows that are fitted exactly. "
     cause += "Merge rare levels, or use the classical `covariance`."
@@ -162,17 +162,19 @@ def count(n: int, noun: str) -> str:
 
 def separation_notices(fit: Fit) -> Iterator[Notice]:
     """Warn of fitted means at the edge of their range, where Wald tests do not hold."""
+    if not (fit.convergence.separated or fit.on_boundary):
+        return
+    rows = count(int(fit.model.at_bound(fit.mu).sum()), "row")
     if fit.convergence.separated:
-        rows = count(int(fit.model.at_bound(fit.mu).sum()), "row")
         yield Notice(
             code="separation",
             message=f"The predictors determine the response of {rows} exactly, as in a level with no events. "
             "Some coefficients are really infinite, so their values, errors and tests mean nothing, and "
             "predictions there look more certain than they are. Merge such levels, or remove the term.",
         )
-    elif fit.model.can_overshoot and (edge := fit.model.at_bound(fit.mu)).any():
+    else:
         yield Notice(
             code="boundary_fit",
-            message=f"The fit puts the mean of {count(int(edge.sum()), 'row')} on the edge of what is possible, where "
+            message=f"The fit puts the mean of {rows} on the edge of what is possible, where "
             f"standard errors and tests do not hold. Use the {fit.model.family.default_link} link.",
         )

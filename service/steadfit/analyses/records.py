@@ -50,7 +50,7 @@ def records(table: object) -> Iterator[dict[str, float]]:
     return (dict(zip(columns, row, strict=True)) for row in np.array(list(columns.values())).T.tolist())
 
 
-def scatter(values: Floats, present: Booleans, fill: float = np.nan) -> Floats:
+def expand_to_rows(values: Floats, present: Booleans, fill: float = np.nan) -> Floats:
     """One value per row of the input, from the values of the rows that are `present`."""
     if len(values) == len(present):
         return values

@@ -32,9 +32,11 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         """The gauges, read when Prometheus asks."""
         admission, workers = self._admission, self._admission.workers
-        yield GaugeMetricFamily("steadfit_requests_in_flight", "Jobs being read, queued or run.", admission.requests)
+        yield GaugeMetricFamily("steadfit_requests_in_flight", "Jobs that are queued or running.", admission.requests)
         yield GaugeMetricFamily("steadfit_queue_length", "Those beyond one for each worker.", admission.waiting)
-        yield GaugeMetricFamily("steadfit_bytes_in_flight", "The size of their bodies.", admission.n_bytes)
+        yield GaugeMetricFamily(
+            "steadfit_bytes_in_flight", "Bytes of bodies, and of replies being read.", admission.n_bytes
+        )
         yield GaugeMetricFamily("steadfit_workers", "Workers that are up.", workers.running)
         yield CounterMetricFamily("steadfit_worker_restarts", "Workers that died or were killed.", workers.restarts)
 

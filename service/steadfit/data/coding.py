@@ -32,6 +32,11 @@ class Coding:
     self_contained: bool = False
 
     @cached_property
+    def factors(self) -> list[Variable]:
+        """The formula's categorical variables."""
+        return [variable for variable in self.formula.variables if variable.label in self.levels]
+
+    @cached_property
     def contrasts(self) -> list[frozenset[Variable]]:
         """For each term, the factors that lose their baseline's column, since other terms supply it."""
         formula = self.formula

@@ -34,7 +34,7 @@ def sum_to_zero(coding: Coding) -> list[Floats]:
 
 def nested_groups(coding: Coding, factor: Variable, table: Table) -> list[list[Variable]]:
     """The factors, grouped where one is nested in another: by its levels, or by a term such as `a / b`."""
-    codes = {v: factor_codes(coding, v, table) for v in coding.formula.variables if v.label in coding.levels}
+    codes = {v: factor_codes(coding, v, table) for v in coding.factors}
     groups = {variable: [variable] for variable in codes}
     for inner, outer in permutations(codes, 2):
         one_of_each = np.zeros(len(coding.levels[inner.label]), dtype=np.int64)

@@ -13,6 +13,7 @@ from steadfit.data.coding import Coding
 from steadfit.data.formula.terms import Formula, term_label
 from steadfit.data.formula.variables import Variable, column_of, computable_rows, numbers_of
 from steadfit.data.levels import UNSEEN, codes_of, level_at, require_exact, require_spelling
+from steadfit.data.magnitude import check_magnitude
 from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.limits import Limits
@@ -22,8 +23,6 @@ from steadfit.stats.matrix import Matrix
 
 # A term with more cells than this is stored sparse. Below it, BLAS on zeros beats sparse bookkeeping.
 MAX_DENSE_CELLS = 24
-# Within these bounds, weighted sums of squares neither overflow nor vanish.
-LARGEST, SMALLEST = 1e90, 1e-90
 
 
 class _Strip(NamedTuple):
@@ -73,17 +72,6 @@ def offset_of(formula: Formula, table: Table) -> Floats | float:
     return offset
 
 
-def check_magnitude(values: Floats, label: str, table: Table, *, fitting: bool = True) -> None:
-    """Refuse numbers whose squares leave the range of floats. Tiny ones matter only to a fit."""
-    if SMALLEST < np.vdot(values, values) < LARGEST:  # one fast pass settles nearly every column
-        return
-    size = np.abs(values)
-    largest = size.max(initial=0.0)
-    if not largest <= LARGEST or (fitting and 0 < largest < SMALLEST):
-        complaint = f"is too extreme to compute with. Rescale it to lie within {SMALLEST:g} and {LARGEST:g}."
-        table.refuse_rows(~(size < largest), "value_out_of_range", label, complaint)
-
-
 def factor_codes(coding: Coding, variable: Variable, table: Table) -> Integers:
     """Each row's position among the factor's fitted levels. Any other level is refused."""
     column, levels = column_of(variable, table), coding.levels[variable.label]
@@ -122,7 +110,7 @@ def baseline_columns(coding: Coding, table: Table, starts: Integers) -> Booleans
 def seen_rows(coding: Coding, table: Table) -> Booleans:
     """Which rows of a table without gaps have only levels that were fitted."""
     seen = np.ones(table.n_rows, dtype=bool)
-    for factor in (variable for variable in coding.formula.variables if variable.label in coding.levels):
+    for factor in coding.factors:
         seen &= computable_rows(factor, table)
         seen[seen] = codes_of(column_of(factor, table.where(seen)), coding.levels[factor.label]) != UNSEEN
     return seen
@@ -152,7 +140,7 @@ def _split_columns(coding: Coding) -> tuple[list[int], list[int]]:
 
 
 def _strips(coding: Coding, table: Table) -> Iterator[_Strip]:
-    codes = {v: factor_codes(coding, v, table) for v in coding.formula.variables if v.label in coding.levels}
+    codes = {v: factor_codes(coding, v, table) for v in coding.factors}
     for term, contrasted, span in zip(coding.formula.terms, coding.contrasts, coding.spans, strict=True):
         if len(span) == len(term) == 1 and term[0] not in codes:  # the commonest term needs none of what follows
             yield _Strip(term[0].label, numeric_columns(coding, term[0], table)[0], None, [span.start])

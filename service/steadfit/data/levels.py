@@ -49,9 +49,10 @@ def levels_of(column: Column) -> tuple[Level, ...]:
 def codes_of(column: Column, levels: Sequence[Level]) -> Integers:
     """Each row's position in `levels`, or UNSEEN. The number 7 and the text "7" are the same level."""
     if isinstance(column, Numbers) and column.date and column.written is not None:
-        # A stored model may have a date as its factor, with levels spelt as its file had them.
-        by_date, by_spelling = (codes_of(each, levels) for each in (_shown(column), Text(column.written)))
-        return np.where(by_date == UNSEEN, by_spelling, by_date)
+        # A stored model of format 1 spells the levels of a date as its file did.
+        by_date = codes_of(_shown(column), levels)
+        unseen = by_date == UNSEEN
+        return np.where(unseen, codes_of(Text(column.written), levels), by_date) if unseen.any() else by_date
     labels = [str(level) for level in levels]
     if isinstance(column := _shown(column), Text):
         codes = column.values.cast(pl.Enum(labels), strict=False).to_physical()
@@ -117,3 +118,8 @@ def _shown(column: Column) -> Column:
 def _plain(number: float) -> int | float:
     """6.0 and true as 6 and 1, so that a level has one spelling."""
     return int(number) if abs(number) <= MAX_EXACT_INTEGER and number == int(number) else number
+
+
+def spelt(level: object) -> str:
+    """A level as text, with true and false as JSON has them."""
+    return str(level).lower() if isinstance(level, bool) else str(level)

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from steadfit.data.coding import Coding, Levels, learn_coding
-from steadfit.data.design import build_matrix, check_magnitude, offset_of, require_room
+from steadfit.data.design import build_matrix, offset_of, require_room
 from steadfit.data.formula.terms import Formula
+from steadfit.data.magnitude import check_magnitude
 from steadfit.data.response import trials_of
 from steadfit.data.table import Table, missing
 from steadfit.errors import Refusal, quote_some

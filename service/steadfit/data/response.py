@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.data.coding import is_factor, ordered_levels
-from steadfit.data.design import check_magnitude
 from steadfit.data.formula.syntax import operands
 from steadfit.data.formula.variables import Variable, column_of, numbers_of, values_or_nan
 from steadfit.data.levels import Level, codes_of
+from steadfit.data.magnitude import check_magnitude
 from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.stats.arrays import Booleans, Floats

@@ -12,7 +12,7 @@ from steadfit.data.formula.terms import Formula
 from steadfit.data.formula.variables import Variable
 from steadfit.data.levels import Level, cluster_codes
 from steadfit.data.observations import ModelFrame
-from steadfit.data.response import read_response, with_event
+from steadfit.data.response import read_response, trials_of, with_event
 from steadfit.limits import Limits
 from steadfit.stats.glm.covariance import model_covariance
 from steadfit.stats.glm.families import BINOMIAL, GAUSSIAN, Family
@@ -66,13 +66,15 @@ class Fitted:
 
 def model_of(data: ModelFrame, kind: Kind, variable: Variable | None = None) -> tuple[Model, Level | bool | None]:
     """The arrays to fit, to the formula's response or another `variable`, and what a binomial one counts."""
-    response = read_response(variable or data.coding.formula.response, data.table, kind.family, trials=data.weights)
+    variable = variable or data.coding.formula.response
+    response = read_response(variable, data.table, kind.family, trials=data.weights)
     response = with_event(response, kind.event)
     weights = data.row_weights
     if kind.c is not None and kind.family is BINOMIAL and (partial := weights != np.round(weights)).any():
         complaint = "is not a whole number. The weights of a robust binomial fit are numbers of trials."
         data.table.refuse_rows(partial, "invalid_weights", str(data.weights_column), complaint)
-    return Model(data.x, response.values, weights, data.offset, kind.family, kind.link), response.event
+    has_trials = variable.role == "counts" and bool(trials_of(variable, data.table).max() > 1)
+    return Model(data.x, response.values, weights, data.offset, kind.family, kind.link, has_trials), response.event
 
 
 def fit_model(data: ModelFrame, kind: Kind = LINEAR) -> Fitted:
@@ -95,8 +97,10 @@ def fit_responses(data: ModelFrame, responses: Sequence[tuple[Variable, Kind]]) 
 def with_sandwich(model: Fitted, sandwich: Sandwich | Literal["classical", "cluster"], cluster: str | None) -> Fitted:
     """The same fit, with errors that allow for unequal variances or for the groups of the column `cluster`."""
     fit, table = model.least_squares, model.data.table
-    if sandwich == "classical" or fit.df_residual == 0:
+    if sandwich == "classical":
         return model
+    if fit.df_residual == 0:  # a sandwich has no residual to go by
+        return replace(model, covariance=Covariance(np.nan, 0))
     if sandwich == "cluster":
         codes = cluster_codes(table, str(cluster))
         return replace(model, covariance=clustered(fit, model.covariance, codes, linear=model.kind.is_linear))

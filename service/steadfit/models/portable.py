@@ -1,87 +1,32 @@
-"""A fit reduced to what predictions need, and its portable form, which comes back as untrusted input."""
+"""The portable form of a stored model, which comes back as untrusted input."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from steadfit.data.coding import Coding
-from steadfit.data.formula.inverse import inverse_of
 from steadfit.data.formula.learning import needs_data
 from steadfit.data.formula.parser import parse_expression
 from steadfit.data.formula.syntax import write
 from steadfit.data.formula.terms import Formula
-from steadfit.data.formula.variables import Variable, values_or_nan, variable_of
+from steadfit.data.formula.variables import Variable, variable_of
 from steadfit.data.levels import Level
 from steadfit.errors import Refusal
 from steadfit.models.fitted import Fitted
+from steadfit.models.stored import StoredModel, reduce_fit
 from steadfit.stats.arrays import Floats
 from steadfit.stats.diagnostics.families import is_overdispersed
 from steadfit.stats.glm.families import family_named
 from steadfit.stats.glm.links import LINKS
-from steadfit.stats.glm.prediction import ResponseModel, dispersion_for_new
+from steadfit.stats.glm.prediction import ResponseModel
 from steadfit.stats.least_squares import qr_of
 from steadfit.stats.linear.covariance import Covariance
 from steadfit.stats.linear.prediction import ReducedFit
-from steadfit.stats.linear.smearing import Smearing, smearing_of
+from steadfit.stats.linear.smearing import Smearing
 from steadfit.stats.polynomials import Polynomials
 from steadfit_schemas.portable_model import ModelFamily, ModelPolynomials, ModelSmearing, PortableModel
-
-
-@dataclass(frozen=True)
-class StoredModel:
-    coding: Coding
-    centre: Floats
-    reduced: ReducedFit
-    weights: str | None
-    ranges: dict[str, list[float]]
-    response: ResponseModel | None  # None for least squares
-    event: Level | bool | None
-    smearing: Smearing | None  # for least squares on a response whose transform can be undone
-
-
-def reduce_fit(model: Fitted, *, original: bool = False) -> StoredModel:
-    """Keep what predictions need, and no row of data. Those in a response's `original` units need more."""
-    fit, table = model.least_squares, model.data.table
-    # Inverted again as `unpack` does it, so that the data and the portable model agree to the last bit.
-    qr = qr_of(np.ascontiguousarray(fit.qr.triangle), fit.qr.kept, fit.qr.floors)
-    reduced = ReducedFit(fit.coefficients, qr, model.covariance, float(fit.x.quadratic_forms(qr.root).max()))
-    columns = {name: table.numbers(name) for name in model.data.coding.numeric_columns()}
-    ranges = {name: [float(values.min()), float(values.max())] for name, values in columns.items()}
-    response = None if model.kind.is_linear else _response_model(model)
-    smearing = _smearing(model) if original and model.kind.is_linear else None
-    weights = model.data.weights_column
-    return StoredModel(model.data.coding, fit.x.centre, reduced, weights, ranges, response, model.event, smearing)
-
-
-def _response_model(model: Fitted) -> ResponseModel:
-    fit, family = model.fit, model.fit.model.family
-    df = fit.df_residual if fit.n_parameters > fit.qr.rank else math.inf
-    binary = family.distribution == "binomial" and bool(np.isin(fit.model.y, (0, 1)).all())
-    return ResponseModel(
-        family,
-        fit.model.link,
-        dispersion_for_new(fit),
-        df,
-        binary and model.formula.response.role != "counts",
-        fit.model.has_counts,
-    )
-
-
-def _smearing(model: Fitted) -> Smearing | None:
-    if model.formula.response.column is not None:
-        return None
-    inverse = inverse_of(model.formula.response.expression)
-    original = values_or_nan(inverse.original, model.data.table)
-    # Not all can be undone: a square loses the sign.
-    undone = np.allclose(inverse(model.fit.model.y, False), original, rtol=1e-6, atol=1e-9 * np.abs(original).max())
-    return (
-        smearing_of(model.fit.mu, model.least_squares.residuals, model.fit.model.weights, inverse)
-        if undone and inverse.is_useful
-        else None
-    )
 
 
 def portable(model: Fitted) -> PortableModel:
@@ -98,7 +43,7 @@ def portable(model: Fitted) -> PortableModel:
     cautions = {
         "overdispersion": is_overdispersed(fit),
         "separation": fit.convergence.separated,
-        "boundary_fit": fit.model.can_overshoot and fit.model.at_bound(fit.mu).any(),
+        "boundary_fit": fit.on_boundary,
     }
     return _pack(reduce_fit(model, original=True), [code for code, applies in cautions.items() if applies])
 

@@ -9,7 +9,7 @@ from steadfit.data.design import build_matrix, offset_of
 from steadfit.data.formula.inverse import inverse_of
 from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal
-from steadfit.models.portable import StoredModel
+from steadfit.models.stored import StoredModel
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.prediction import on_response_scale
 from steadfit.stats.linear.prediction import Predictions, Simultaneous, multipliers, predict

@@ -1,1 +1,1 @@
-"""A response as text or HTML. Each route is described once, as sections; nothing here computes a statistic."""
+"""A response as text or HTML. Each route is described once, as sections."""

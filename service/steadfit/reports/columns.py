@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from steadfit.data.levels import spelt
 from steadfit.reports import wording
 from steadfit.reports.sections import ReportColumn
 from steadfit.stats.arrays import Floats, Integers
@@ -16,7 +17,8 @@ Values = Iterable[float | None]
 
 def labels(name: str, values: Iterable[object]) -> ReportColumn:
     """Text, shortened if it is long."""
-    return ReportColumn(name, [wording.shorten(value, LONGEST_LABEL) for value in values], numeric=False)
+    cells = (wording.MISSING if value is None or value != value else spelt(value) for value in values)
+    return ReportColumn(name, [wording.shorten(cell, LONGEST_LABEL) for cell in cells], numeric=False)
 
 
 def flags(name: str, values: Iterable[bool]) -> ReportColumn:

@@ -61,3 +61,14 @@ def f_test(sum_sq: float, df1: int, variance: float, df2: float) -> FTest:
         return FTest(chi_square, df1, df2, float(special.chdtrc(df1, chi_square)))
     statistic = divide(divide(sum_sq, df1), variance)
     return FTest(statistic, df1, df2, float(special.fdtrc(df1, df2, statistic)))
+
+
+def rank_correlation(one: Floats, other: Floats) -> float:
+    """Spearman's. SciPy's would load all of `scipy.stats`."""
+    return float(np.corrcoef(_ranks(one), _ranks(other))[0, 1])
+
+
+def _ranks(values: Floats) -> Floats:
+    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (counts.cumsum() - counts / 2)[positions]
+    return ranks

@@ -45,9 +45,14 @@ class QR:
         """(X'WX)^-1 right, with zeros for aliased columns."""
         return self.root @ (self.root.T @ right)
 
+    @property
+    def inflation(self) -> float:
+        """The sum of the columns' variance inflation factors."""
+        return float(row_squares(self.root) @ row_squares(self.triangle.T))
+
     def rounding(self) -> float:
         """The order of the relative error in x'(X'WX)^-1 x: QR loses half as many digits as Cholesky."""
-        inflation = float(row_squares(self.root) @ row_squares(self.triangle.T))
+        inflation = self.inflation
         return EPSILON * (inflation if inflation <= MAX_INFLATION_FOR_CHOLESKY else inflation**0.5)
 
     def null_space(self) -> Floats:
@@ -75,9 +80,9 @@ def solve(x: Matrix, y: Floats, weights: Floats | None = None, allowed: Booleans
     return Solution(qr.solve(x.transpose_dot(_weighted(y, weights))), qr)
 
 
-def decompose(x: Matrix, allowed: Booleans | None = None) -> QR:
-    """The factor of X'X, for when there is nothing to solve."""
-    return solve(x, np.zeros(x.n_rows), allowed=allowed).qr
+def decompose(x: Matrix, weights: Floats | None = None, allowed: Booleans | None = None) -> QR:
+    """The factor of X'WX, for when there is nothing to solve."""
+    return _by_cholesky(x, weights, allowed) or _solve_by_qr(x, np.zeros(x.n_rows), weights, allowed).qr
 
 
 def solve_refined(x: Matrix, responses: Sequence[Floats], weights: Floats | None) -> Iterator[tuple[Solution, Floats]]:

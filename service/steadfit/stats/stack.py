@@ -10,7 +10,7 @@ from steadfit.stats.arrays import BLOCK_CELLS, Booleans, Floats, Integers
 from steadfit.stats.least_squares import ALIASED_SHARE_OF_NORM, MAX_INFLATION_FOR_CHOLESKY
 from steadfit.stats.matrix import Matrix
 
-LEAST_SQUARES = 1e-150  # a smaller sum of squares may have underflowed
+MIN_SUM_OF_SQUARES = 1e-150  # a smaller sum of squares may have underflowed
 MOST_PADDING = 1.5  # a stack's largest group over its smallest
 # Beyond these, a group's arithmetic outweighs the cost of calls, and it is as well fitted alone.
 MOST_ROWS, MOST_COLUMNS = 5000, 40
@@ -91,7 +91,7 @@ class Stack:
             gram[j + 1 :, j + 1 :] -= row[:, np.newaxis] * row
             root[: j + 1, j + 1 :] -= root[: j + 1, j, np.newaxis] * row
         inflation = np.einsum("ijg,ijg,gi->g", root, root, squares)
-        sound = (inflation <= MAX_INFLATION_FOR_CHOLESKY) & ((squares >= LEAST_SQUARES) | ~self.kept).all(axis=1)
+        sound = (inflation <= MAX_INFLATION_FOR_CHOLESKY) & ((squares >= MIN_SUM_OF_SQUARES) | ~self.kept).all(axis=1)
         return np.where(sound, root, np.nan).transpose(2, 0, 1).copy()
 
 
@@ -118,6 +118,6 @@ def _stack(x: Matrix, weights: Floats, groups: Integers, starts: Integers, sizes
         centre[:, 1:] = (values[:, 1:] @ weights[..., np.newaxis])[..., 0] / total
         values -= centre[..., np.newaxis]
     squares = np.einsum("gpn,gpn,gn->gp", values, values, weights)
-    varies, tiny = squares > ALIASED_SHARE_OF_NORM**2 * centre**2 * total, squares < LEAST_SQUARES
+    varies, tiny = squares > ALIASED_SHARE_OF_NORM**2 * centre**2 * total, squares < MIN_SUM_OF_SQUARES
     varies[tiny] = values[tiny].any(axis=1)  # `root` then passes the group over
     return Stack(groups, rows.ravel(), weights.ravel(), values, centre, allowed & varies, x.intercept)

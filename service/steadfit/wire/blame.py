@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from steadfit.data.sampling.labels import crossed_names
 from steadfit.data.table import Table
 from steadfit.errors import Refusal
 from steadfit_schemas.base import Request
@@ -35,6 +36,6 @@ def _naming(schema: type[Request], given: Mapping[str, Any], refusal: Refusal) -
         return table
     for field in (name for name in schema.column_fields() if name in given):
         texts = [given[field]] if isinstance(given[field], str) else given[field]
-        if any(column.casefold() in map(str.strip, [text, *text.split(":")]) for text in map(str.casefold, texts)):
+        if any(column.casefold() in (text, *crossed_names(text)) for text in map(str.casefold, texts)):
             return field
     return table

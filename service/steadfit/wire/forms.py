@@ -10,9 +10,10 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import TypeAdapter, ValidationError
 
 from steadfit.data.readers.files import read_file
-from steadfit.data.readers.json_tables import read_value
+from steadfit.data.readers.json_document import read_value
 from steadfit.data.readers.options import Reading
 from steadfit.data.readers.text import as_utf8
+from steadfit.data.sampling.labels import crossed_names
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, blaming, quote
 from steadfit.limits import Limits
@@ -42,7 +43,7 @@ def read_form(schema: type[Request], parts: list[Part], limits: Limits, given: d
     }
     named = (fields[name] for name in schema.role_fields(Role.LABEL) if name in fields)
     texts = [str(text).casefold() for value in named for text in (value if isinstance(value, list) else [value])]
-    labels = {*texts, *(part.strip() for text in texts for part in text.split(":"))}  # as in `industry:region`
+    labels = {*texts, *(name for text in texts for name in crossed_names(text))}
     try:
         options = READ.validate_python(fields.get("read") or {})
     except ValidationError:  # the request's own validation will name the fault, and needs no cells for that

@@ -8,7 +8,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from steadfit.errors import Refusal
 
-CACHED_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 18
 MAX_PARTS = 20_000
 
 
@@ -84,8 +84,8 @@ def split_parts(body: memoryview, content_type: str) -> list[Part]:
             },
         )
         # The parser takes only bytes, and a block at a time spares a second copy of the whole body.
-        for at in range(0, len(body), CACHED_BYTES):
-            collector.block, collector.block_start = body[at : at + CACHED_BYTES].tobytes(), at
+        for at in range(0, len(body), BLOCK_BYTES):
+            collector.block, collector.block_start = body[at : at + BLOCK_BYTES].tobytes(), at
             parser.write(collector.block)
     except (FormParserError, ValueError):
         raise _malformed("its parts are malformed") from None

@@ -21,7 +21,8 @@ TYPES = {float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
 def tables_of(response: Response) -> dict[str, pl.DataFrame]:
     """A table for each list of records and each set of columns. All else makes one row, the summary.
 
-    A nested field's column is named by its path, as in `total_std_error`.
+    A nested field's column is named by its path, as in `total_std_error`. A `domain` that is an object has a column
+    for each key, and a field of named columns takes the `row` numbers of the table before it.
     """
     tables: dict[str, pl.DataFrame] = {}
     summary: list[pl.Series] = []

@@ -16,7 +16,8 @@ from steadfit.operations import OPERATIONS
 from steadfit.reports.render import render
 from steadfit.run import begin
 from steadfit.wire.blame import finding_field
-from steadfit.wire.decoding import read_fields, validate
+from steadfit.wire.decoding import read_fields
+from steadfit.wire.validation import validate
 from steadfit.workers.interface import OUT_OF_MEMORY, Outcome, Task
 from steadfit_schemas.base import Request
 
@@ -58,6 +59,7 @@ def _run_step(task: Task, payload: memoryview) -> Outcome:
 
 def _start(task: Task, body: memoryview) -> Outcome:
     schema = OPERATIONS[task.operation].request
+    # No value is known yet, so any field that a refusal names may be the one at fault.
     with finding_field(schema, dict.fromkeys(schema.model_fields, ())):
         request = validate(schema, read_fields(schema, body, task.limits, task.content_type, task.content_encoding))
     n_bytes = len(body)

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from steadfit.analyses.many.groups import Failure, Fits, Specification
 from steadfit.analyses.many.pieces import pieces_of, run_piece
 from steadfit.analyses.many.reply import Outline, combine
 from steadfit.analyses.many.responses import columns_of, read_regressands
+from steadfit.analyses.many.specification import FailedFit, Fits, Specification
 from steadfit.analyses.notices import count, label_notices
 from steadfit.analyses.records import kind_of
 from steadfit.analyses.result import Plan, Result
@@ -31,7 +31,7 @@ from steadfit_schemas.many import ManyRequest, ManyResponse
 BYTES_PER_COEFFICIENT = 100  # in a reply
 
 
-def analyse(request: ManyRequest, limits: Limits) -> Result[ManyResponse, None] | Plan[list[Fits | Failure]]:
+def analyse(request: ManyRequest, limits: Limits) -> Result[ManyResponse, None] | Plan[list[Fits | FailedFit]]:
     """Fit the model to each response in each group. Long work is returned as a plan."""
     formula, variables = _read_formula(request)
     data, responses = read_regressands(request.data, variables, kind_of(request))
@@ -49,7 +49,7 @@ def analyse(request: ManyRequest, limits: Limits) -> Result[ManyResponse, None] 
     spec = Specification(
         formula,
         responses,
-        {v.label: coding.levels[v.label] for v in formula.variables if v.label in coding.levels and not learns(v)},
+        {v.label: coding.levels[v.label] for v in coding.factors if not learns(v)},
         coding.names,
         request.weights,
         request.covariance,

@@ -1,29 +1,26 @@
 """Fits each response in each group: in a batch where that gives the same answer, and otherwise alone."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from steadfit.analyses.many.responses import Regressand, columns_of
+from steadfit.analyses.many.responses import columns_of
+from steadfit.analyses.many.specification import FailedFit, Fits, Piece, Specification
 from steadfit.analyses.notices import covariance_notices, model_notices
-from steadfit.data.coding import Coding, Levels
+from steadfit.data.coding import Levels
 from steadfit.data.design import baseline_columns
 from steadfit.data.formula.learning import relearn
 from steadfit.data.formula.terms import Formula
 from steadfit.data.formula.variables import column_of
-from steadfit.data.levels import Level, levels_of
+from steadfit.data.levels import levels_of
 from steadfit.data.observations import ModelFrame, observe
-from steadfit.data.table import Table
 from steadfit.errors import Refusal
-from steadfit.limits import Limits
 from steadfit.models.fitted import Fitted, fit_responses, model_of, with_sandwich
-from steadfit.stats.arrays import Booleans, Integers
 from steadfit.stats.glm.batch import Summaries, can_batch, fit_batch, summary_of
 from steadfit.stats.stack import stacks_of
-from steadfit_schemas.common import CovarianceKind, Notice
+from steadfit_schemas.common import Notice
 
 ALIASED = Notice(
     code="aliased_terms",
@@ -40,80 +37,12 @@ OVERDISPERSED = Notice(
 )
 
 
-@dataclass(frozen=True)
-class Specification:
-    """What all the fits share."""
-
-    formula: Formula
-    responses: Sequence[Regressand]
-    levels: Levels  # of the whole table, so that every group has the same terms
-    terms: Sequence[str]
-    weights: str | None
-    covariance: CovarianceKind
-    cluster: str | None
-    batched: bool  # whether groups may be fitted together
-    limits: Limits
-
-    @property
-    def shared_columns(self) -> list[str]:
-        """Those that every fit reads."""
-        return [name for name in (*self.formula.predictor_columns, self.weights, self.cluster) if name is not None]
-
-    @cached_property
-    def contrasted(self) -> set[str]:
-        """The factors that have a baseline."""
-        return {factor.label for factors in Coding(self.formula, self.levels, {}).contrasts for factor in factors}
-
-    @cached_property
-    def term_positions(self) -> dict[str, int]:
-        """Where each term stands among all."""
-        return {term: at for at, term in enumerate(self.terms)}
-
-    @cached_property
-    def level_positions(self) -> dict[str, dict[Level, int]]:
-        """Where each level stands among its factor's."""
-        return {label: {level: at for at, level in enumerate(levels)} for label, levels in self.levels.items()}
-
-
-@dataclass(frozen=True)
-class Fits:
-    """Those of one response in m groups."""
-
-    response: int
-    groups: Integers  # (m,)
-    terms: Sequence[str]
-    summaries: Summaries
-    warnings: Sequence[tuple[Notice, Booleans]]  # each with the fits that have it
-
-
-@dataclass(frozen=True)
-class Failure:
-    response: int
-    group: int
-    code: str
-    detail: str
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Some responses in some groups."""
-
-    table: Table
-    groups: Integers  # each row's, ascending and with none skipped
-    responses: Sequence[int]
-
-    def between(self, first: int, stop: int) -> "Piece":
-        """The groups from `first` to before `stop`."""
-        rows = slice(*self.groups.searchsorted(np.array([first, stop], self.groups.dtype)).tolist())
-        return Piece(self.table.take(rows), self.groups[rows], self.responses)
-
-
-def fit_piece(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
+def fit_piece(spec: Specification, piece: Piece) -> Iterator[Fits | FailedFit]:
     """Every fit of a piece, in no set order."""
     sharing: dict[bytes, list[int]] = {}
     for response in piece.responses:
         if refusal := spec.responses[response].refusal:
-            yield from (Failure(response, group, *refusal) for group in np.unique(piece.groups).tolist())
+            yield from (FailedFit(response, group, *refusal) for group in np.unique(piece.groups).tolist())
             continue
         complete = piece.table.select(columns_of([spec.responses[response]])).complete_rows()
         sharing.setdefault(np.packbits(complete).tobytes(), []).append(response)
@@ -121,7 +50,7 @@ def fit_piece(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
         yield from _fit_or_split(spec, replace(piece, responses=responses))
 
 
-def _fit_or_split(spec: Specification, piece: Piece) -> list[Fits | Failure]:
+def _fit_or_split(spec: Specification, piece: Piece) -> list[Fits | FailedFit]:
     """For responses that share their rows. After a refusal, halving the piece finds the fits that it concerns."""
     first, stop, responses = int(piece.groups[0]), int(piece.groups[-1]) + 1, piece.responses
     if stop - first > 1 and not spec.batched:
@@ -135,11 +64,11 @@ def _fit_or_split(spec: Specification, piece: Piece) -> list[Fits | Failure]:
             elif half := (stop - first) // 2:
                 parts = [piece.between(first, first + half), piece.between(first + half, stop)]
             else:
-                return [Failure(responses[0], first, refusal.code, refusal.detail)]
+                return [FailedFit(responses[0], first, refusal.code, refusal.detail)]
     return [fits for part in parts for fits in _fit_or_split(spec, part)]
 
 
-def _fit_alone(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
+def _fit_alone(spec: Specification, piece: Piece) -> Iterator[Fits | FailedFit]:
     responses = [spec.responses[response] for response in piece.responses]
     formula = relearn(replace(spec.formula, response=responses[0].variable), piece.table)
     levels, lacks_baseline = _own_levels(spec, piece)
@@ -156,7 +85,7 @@ def _fit_alone(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
         summary = summary_of(model.fit, model.covariance)
         notices = {notice.code: notice for notice in (*own, *_notices(spec, model, summary))}
         if stuck := notices.get("not_converged"):
-            yield Failure(response, int(piece.groups[0]), stuck.code, stuck.message)
+            yield FailedFit(response, int(piece.groups[0]), stuck.code, stuck.message)
         else:
             warnings = [(notice, np.ones(1, bool)) for notice in notices.values()]
             yield Fits(response, piece.groups[:1], terms, summary.among(len(terms), places), warnings)
@@ -187,7 +116,7 @@ def _notices(spec: Specification, model: Fitted, summary: Summaries) -> Iterator
         yield from covariance_notices(model, spec.covariance, errors)
 
 
-def _fit_together(spec: Specification, piece: Piece) -> Iterator[Fits | Failure]:
+def _fit_together(spec: Specification, piece: Piece) -> Iterator[Fits | FailedFit]:
     assert spec.covariance != "cluster"
     responses = [spec.responses[response] for response in piece.responses]
     data = _observe(spec, piece, replace(spec.formula, response=responses[0].variable), spec.levels, centred=False)

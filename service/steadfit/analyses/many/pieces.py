@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from steadfit.analyses.many.groups import Failure, Fits, Piece, Specification, fit_piece
+from steadfit.analyses.many.groups import fit_piece
 from steadfit.analyses.many.responses import columns_of
+from steadfit.analyses.many.specification import FailedFit, Fits, Piece, Specification
 from steadfit.data.table import Column, Table
 from steadfit.stats.arrays import Integers
 
@@ -36,7 +37,7 @@ def pieces_of(spec: Specification, table: Table, groups: Integers) -> tuple[Mapp
     return common, [Piece(table.select(columns_of(spec.responses[at] for at in run)), groups, run) for run in runs]
 
 
-def run_piece(spec: Specification, common: Mapping[str, Column], piece: Piece) -> list[Fits | Failure]:
+def run_piece(spec: Specification, common: Mapping[str, Column], piece: Piece) -> list[Fits | FailedFit]:
     """Every fit of a piece."""
     table = replace(piece.table, columns={**common, **piece.table.columns})
     return list(fit_piece(spec, replace(piece, table=table)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from steadfit.analyses.many.groups import Failure, Fits
+from steadfit.analyses.many.specification import FailedFit, Fits
 from steadfit.analyses.notices import count
 from steadfit.analyses.result import Result
 from steadfit.data.levels import Level
@@ -19,6 +19,10 @@ from steadfit.stats.inference import wald_table
 from steadfit.stats.multiplicity import Adjustment, adjust
 from steadfit_schemas.common import Notice
 from steadfit_schemas.many import ManyCoefficients, ManyFits, ManyResponse
+
+ROWS_DROPPED = Notice(
+    code="rows_dropped", message="Rows with a missing value or no weight were dropped. `n_obs` counts the others."
+)
 
 
 @dataclass(frozen=True)
@@ -47,11 +51,11 @@ class Outline:
 
 
 def combine(
-    outline: Outline, level: float, method: Adjustment, pieces: list[list[Fits | Failure]], *, linear: bool
+    outline: Outline, level: float, method: Adjustment, pieces: list[list[Fits | FailedFit]], *, linear: bool
 ) -> Result[ManyResponse, None]:
     """Put the fits in order, and test their coefficients."""
     n_responses, found = len(outline.responses), [each for piece in pieces for each in piece]
-    failures = {each.group * n_responses + each.response: each for each in found if isinstance(each, Failure)}
+    failures = {each.group * n_responses + each.response: each for each in found if isinstance(each, FailedFit)}
     parts = [(each.groups * np.intp(n_responses) + each.response, each) for each in found if isinstance(each, Fits)]
     parts.append((np.array(list(failures), np.intp), _nulls(len(failures), outline.terms)))
     fits = np.concatenate([at for at, _ in parts])
@@ -61,6 +65,8 @@ def combine(
     }
     n_obs = columns.pop("n_obs").astype(np.int64)
     warned, codes = _warned(parts), [""] * len(fits)
+    if dropped := np.flatnonzero((n_obs > 0) & (n_obs < outline.sizes.repeat(n_responses))).tolist():
+        warned = {ROWS_DROPPED.code: (ROWS_DROPPED, dropped)} | warned
     for code, (_, having) in sorted(warned.items()):
         for fit in having:
             codes[fit] += f",{code}"
@@ -73,7 +79,7 @@ def combine(
         error=[failures[fit].code if fit in failures else None for fit in range(len(fits))],
         warnings=[text[1:] or None for text in codes],
     )
-    notices = [*outline.notices, *_failure_notices(outline, failures), *_row_notices(outline, n_obs)]
+    notices = [*outline.notices, *_failure_notices(outline, failures)]
     notices += [_summed_up(outline, notice, having) for notice, having in warned.values()]
     coefficients = _coefficients(outline, parts, level, method)
     return Result(ManyResponse(formula=outline.formula, coefficients=coefficients, fits=table, warnings=notices), None)
@@ -127,17 +133,10 @@ def _summed_up(outline: Outline, notice: Notice, fits: Sequence[int]) -> Notice:
     return Notice(code=notice.code, message=f"For {outline.name(fits[0])}{others}: {notice.message}")
 
 
-def _failure_notices(outline: Outline, failures: dict[int, Failure]) -> Iterator[Notice]:
+def _failure_notices(outline: Outline, failures: dict[int, FailedFit]) -> Iterator[Notice]:
     by_code: dict[str, list[int]] = {}
     for fit in sorted(failures):
         by_code.setdefault(failures[fit].code, []).append(fit)
     for code, fits in by_code.items():
         message = f"No fit, with the error {code}. {failures[fits[0]].detail}"
         yield _summed_up(outline, Notice(code="fits_failed", message=message), fits)
-
-
-def _row_notices(outline: Outline, n_obs: Integers) -> Iterator[Notice]:
-    dropped = np.where(n_obs > 0, outline.sizes.repeat(len(outline.responses)) - n_obs, 0)
-    if len(fits := np.flatnonzero(dropped)):
-        message = "Rows with a missing value or no weight were dropped. `n_obs` counts the others."
-        yield _summed_up(outline, Notice(code="rows_dropped", message=message), fits.tolist())

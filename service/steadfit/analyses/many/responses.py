@@ -45,7 +45,7 @@ def read_regressands(table: Table, variables: Sequence[Variable], kind: Kind) ->
             regressands.append(Regressand(variable, kind, refusal=(refusal.code, refusal.detail)))
             continue
         name = f"{variable.label} is {event}"
-        name += " " * max(map(len, columns)) * (name in columns)
+        name += " " * max(map(len, columns)) * (name in columns)  # longer than any column's name
         columns[name] = Numbers(values)
         regressands.append(Regressand(variable_of(Name(name), variable.label), replace(kind, event=None), event))
     if len(refusals) == len(variables):

@@ -51,8 +51,7 @@ def compare(model: Fitted, name: str, level: float) -> Compared:
 
 
 def _factor(model: Fitted, name: str) -> Variable:
-    levels = model.data.coding.levels
-    factors = [variable for variable in model.formula.variables if variable.label in levels]
+    levels, factors = model.data.coding.levels, model.data.coding.factors
     named = [v for v in factors if v.label == name] or [v for v in factors if set(column_names(v.expression)) == {name}]
     if not named:
         known = f"It has {quote_some(levels)}. " if levels else ""

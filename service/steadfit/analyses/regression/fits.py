@@ -37,9 +37,10 @@ def reply_fields(
     reduced: Formula | None,
     limits: Limits,
     notices: list[Notice],
-    overall: float = 0.0,
+    *,
+    overall_is_null: bool = False,
 ) -> dict[str, Any]:
-    """The fields of a `FitResponse`, whose warnings start with `notices`. `overall` is any test in its summary."""
+    """The fields of a `FitResponse`, whose warnings start with `notices`."""
     compared = None if request.compare is None else compare(model, request.compare, request.level)
     fields: dict[str, Any] = {
         "formula": model.formula.text,
@@ -55,7 +56,7 @@ def reply_fields(
         "model": portable(model) if "model" in request.include else None,
     }
     if model.least_squares.ss_error > 0:  # after an exact fit, one warning already explains every null
-        notices += [*_test_notices(request, model, fields, overall), *(compared.notices if compared else ())]
+        notices += [*_test_notices(request, model, fields, overall_is_null), *(compared.notices if compared else ())]
     return fields | {"warnings": notices}
 
 
@@ -69,9 +70,11 @@ def _covariance_matrix(model: Fitted) -> CovarianceMatrix:
     return CovarianceMatrix(terms=model.data.coding.names, values=list(values))
 
 
-def _test_notices(request: FitRequest, model: Fitted, fields: dict[str, Any], overall: float) -> Iterator[Notice]:
+def _test_notices(
+    request: FitRequest, model: Fitted, fields: dict[str, Any], overall_is_null: bool
+) -> Iterator[Notice]:
     joint = [test.statistic for test in (*(fields["hypotheses"] or ()), fields["reduced_test"]) if test]
-    if any(map(math.isnan, [overall, *joint])):
+    if overall_is_null or any(map(math.isnan, joint)):
         yield Notice(
             code="singular_covariance",
             message="A joint test is null: the covariance gives some of its directions no variance. "

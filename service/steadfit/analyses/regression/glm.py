@@ -9,7 +9,7 @@ from steadfit.analyses.regression.fits import fit_request, reply_fields
 from steadfit.analyses.result import Result
 from steadfit.limits import Limits
 from steadfit.models.fitted import Fitted
-from steadfit.stats.glm.fit import goodness
+from steadfit.stats.glm.goodness import goodness
 from steadfit_schemas.common import Notice
 from steadfit_schemas.glm import GlmRequest, GlmResponse, GlmSummary
 

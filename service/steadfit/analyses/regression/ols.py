@@ -1,5 +1,6 @@
 """POST /fit/ols"""
 
+import math
 from collections.abc import Iterator
 
 from steadfit.analyses.notices import fit_notices
@@ -17,8 +18,8 @@ def analyse(request: OlsRequest, limits: Limits) -> Result[OlsResponse, Fitted]:
     """Fit a linear model by least squares, with the tests that the request asks for."""
     model, reduced = fit_request(request, LINEAR, limits)
     summary = summarise(model)
-    overall = (summary.f_statistic or 0.0) if summary.df_model else 0.0
-    fields = reply_fields(request, model, reduced, limits, list(summary_notices(model)), overall)
+    untested = summary.df_model > 0 and math.isnan(summary.f_statistic or 0.0)
+    fields = reply_fields(request, model, reduced, limits, list(summary_notices(model)), overall_is_null=untested)
     return Result(OlsResponse(summary=summary, **fields), model)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from steadfit.analyses.notices import cluster_notices, count, fit_notices
-from steadfit.analyses.records import kind_of, scatter
+from steadfit.analyses.records import expand_to_rows, kind_of
 from steadfit.analyses.result import Result
 from steadfit.data.design import require_room, seen_rows
 from steadfit.data.formula.inverse import inverse_of
@@ -18,8 +18,9 @@ from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.limits import Limits
 from steadfit.models.fitted import Fitted, fit_model, with_sandwich
-from steadfit.models.portable import StoredModel, reduce_fit, unpack
+from steadfit.models.portable import unpack
 from steadfit.models.prediction import Wanted, predict_rows
+from steadfit.models.stored import StoredModel, reduce_fit
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.linear.prediction import Predictions as Intervals
 from steadfit_schemas.common import Notice
@@ -63,7 +64,7 @@ def analyse(request: PredictRequest, limits: Limits) -> Result[PredictResponse, 
     require_room(stored.coding, rows, limits)
     wanted = Wanted(request.level, request.simultaneous, request.scale)
     result = predict_rows(stored, rows, weights, wanted)
-    columns = {name: scatter(values, usable) for name, values in vars(result).items() if values is not None}
+    columns = {name: expand_to_rows(values, usable) for name, values in vars(result).items() if values is not None}
     columns["extrapolated"] = columns["extrapolated"] == 1
     if request.scale == "original" and stored.smearing and abs(stored.smearing.excess - 1) > MOST_EXCESS:
         message = (
@@ -94,7 +95,7 @@ def _stored_model(request: PredictRequest, limits: Limits) -> tuple[StoredModel,
     formula = read_formula(str(request.formula), request.data, request.reserved)
     model = fit_model(observe(request.data, formula, request.weights, limits, [request.cluster]), kind_of(request))
     model = with_sandwich(model, request.covariance, request.cluster)
-    few = cluster_notices(model.covariance.df + 1) if request.cluster else ()
+    few = cluster_notices(model.covariance.df + 1) if request.cluster and model.fit.df_residual else ()
     return reduce_fit(model, original=request.scale == "original"), model, [*fit_notices(model), *few]
 
 
@@ -132,7 +133,9 @@ def _new_weights(new_data: Table, stored: StoredModel) -> Floats:
     table = new_data.select(names)
     known = table.complete_rows()
     weights = prior_weights(formula, table.where(known), stored.weights)
-    return np.ones(new_data.n_rows) if weights is None else scatter(np.where(weights > 0, weights, np.nan), known)
+    return (
+        np.ones(new_data.n_rows) if weights is None else expand_to_rows(np.where(weights > 0, weights, np.nan), known)
+    )
 
 
 def _row_notices(complete: Booleans, usable: Booleans) -> Iterator[Notice]:

@@ -21,7 +21,7 @@ from steadfit.models.portable import portable
 from steadfit.stats.glm.fit import Fit, fit_glm
 from steadfit.stats.linear.submodels import submodel
 from steadfit.stats.selection import exhaustive, stepwise
-from steadfit.stats.selection.glm_steps import Candidates, GlmPosition, position_at
+from steadfit.stats.selection.glm_steps import GlmPosition, GlmSpace, position_at
 from steadfit.stats.selection.linear_steps import LinearPosition
 from steadfit.stats.selection.space import Scope, SearchSpace
 from steadfit_schemas.common import Notice
@@ -117,7 +117,7 @@ def _first_terms(request: SelectRequest, scope: Scope) -> frozenset[int]:
 def _search_space(request: SelectRequest, scope: Scope, data: ModelFrame) -> SearchSpace:
     full = fit_model(data).fit
     if request.criterion == "cp" or request.starts_full:
-        _require_residuals(full, scales="Cp" * (request.criterion == "cp"))
+        _require_residuals(full, needed_by="Cp" * (request.criterion == "cp"))
     return SearchSpace(**vars(scope), full=full.least_squares)
 
 
@@ -125,29 +125,29 @@ def _glm_start(request: SelectRequest, scope: Scope, data: ModelFrame, kind: Kin
     model, penalty = model_of(data, kind)[0], 2.0 if request.criterion == "aic" else math.log(data.table.n_rows)
     dispersion = None
     if kind.family.is_quasi:
-        _require_residuals(full := fit_glm(model), scales="a quasi family's criterion")
+        _require_residuals(full := fit_glm(model), needed_by="a quasi family's criterion")
         dispersion = full.dispersion
-    start = position_at(Candidates(model, scope.spans, penalty, dispersion), _first_terms(request, scope))
+    start = position_at(GlmSpace(model, scope.spans, penalty, dispersion), _first_terms(request, scope))
     if kind.family.free_dispersion:
-        _require_residuals(start.fit, scales="the criterion")
+        _require_residuals(start.fit, needed_by="the criterion")
     if math.isnan(start.value):
         detail = "The response is not a whole number in every row, so it has no AIC. Use the `family` quasipoisson."
         raise Refusal("invalid_response", detail)
     return start
 
 
-def _require_residuals(full: Fit, scales: str) -> None:
-    """`scales` names what its variance is to scale, if anything."""
+def _require_residuals(full: Fit, needed_by: str) -> None:
+    """Refuse a fit with no residual df; and an exact one, if its variance is `needed_by` a criterion."""
     if full.df_residual == 0:
         raise Refusal(
             "too_many_candidates",
             f"The model with every candidate fits all {len(full.mu)} rows exactly, so it gives no variance to start "
             "from or to scale a criterion. Use fewer candidates, or the method forward with a likelihood's aic or bic.",
         )
-    if scales and full.dispersion == 0:
+    if needed_by and full.dispersion == 0:
         raise Refusal(
             "perfect_fit",
-            f"The model leaves no residual, so it gives no variance to scale {scales}. "
+            f"The model leaves no residual, so it gives no variance to scale {needed_by}. "
             "Check that no term is computed from the response, or use another `criterion`.",
         )
 

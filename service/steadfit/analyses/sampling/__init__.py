@@ -1,1 +1,1 @@
-"""The analyses that rest on a sample design, or on its direct estimates."""
+"""Design-based estimates: /survey-estimate, and /fay-herriot, which starts from them."""

@@ -10,11 +10,12 @@ from steadfit.analyses.notices import alias_notices, count, level_notices
 from steadfit.analyses.records import coefficient_records
 from steadfit.analyses.result import Result
 from steadfit.analyses.sampling.publication import estimate_records
-from steadfit.data.design import build_matrix, check_magnitude, offset_of, require_room
+from steadfit.data.design import build_matrix, offset_of, require_room
 from steadfit.data.formula.parser import parse_formula
 from steadfit.data.formula.reading import read_formula
 from steadfit.data.formula.syntax import Name
 from steadfit.data.levels import UNSEEN, Level, codes_of, values_of
+from steadfit.data.magnitude import check_magnitude
 from steadfit.data.observations import observe
 from steadfit.data.population.ids import unique_ids
 from steadfit.data.table import Numbers, Table
@@ -25,7 +26,7 @@ from steadfit.stats.inference import t_quantile
 from steadfit.stats.least_squares import decompose
 from steadfit.stats.linear.covariance import Covariance, coefficient_table
 from steadfit.stats.linear.prediction import estimable
-from steadfit.stats.sampling.fay_herriot import AreaFit, fit_areas, predict_areas, variance_follows_estimate
+from steadfit.stats.sampling.fay_herriot import AreaFit, fit_fay_herriot, predict_areas, variance_follows_estimate
 from steadfit.stats.survey.estimate import Estimate, estimate
 from steadfit_schemas.common import Notice
 from steadfit_schemas.fay_herriot import AreaVariance, FayHerriotRequest, FayHerriotResponse, ModelledArea
@@ -37,18 +38,19 @@ def analyse(request: FayHerriotRequest, limits: Limits) -> Result[FayHerriotResp
     """Fit the area-level model to the areas that have a direct estimate, and predict them all."""
     if not isinstance(left := parse_formula(request.formula)[0], Name):
         raise Refusal("transformed_response", "The formula's left side must be the bare column of direct estimates.")
+    _check_direct(request.data, left.name, request.sampling_variance)
     areas = _areas(request, left.name)
     formula = read_formula(request.formula, areas, request.reserved)
     rows = areas.select(formula.predictor_columns)
     rows.require_complete(EVERY_AREA)
-    direct, variances = _direct(areas, left.name, request.sampling_variance)
+    direct, variances = areas.numbers(left.name), areas.numbers(request.sampling_variance)
     data = observe(areas, formula, None, limits, [request.sampling_variance])
     if data.table.n_rows <= decompose(data.x).rank:
         detail = f"{count(data.table.n_rows, 'direct estimate')} leave no residual under this formula. Use fewer terms."
         raise Refusal("too_few_areas", detail)
     used = np.where(np.isnan(variances), np.nan, direct)
     sampled = ~np.isnan(used)
-    model = fit_areas(data.x, used[sampled], data.offset, variances[sampled], reml=request.estimation == "reml")
+    model = fit_fay_herriot(data.x, used[sampled], data.offset, variances[sampled], reml=request.estimation == "reml")
     require_room(data.coding, rows, limits)
     x, qr = build_matrix(data.coding, rows, data.x.centre), model.fit.qr
     if not (determined := estimable(qr, x)).all():
@@ -101,13 +103,12 @@ def _areas(request: FayHerriotRequest, response: str) -> Table:
     return replace(areas, columns=columns)
 
 
-def _direct(areas: Table, name: str, variance: str) -> tuple[Floats, Floats]:
-    direct, variances = areas.numbers(name), areas.numbers(variance)
+def _check_direct(data: Table, name: str, variance: str) -> None:
+    direct, variances = data.numbers(name), data.numbers(variance)
     if (negative := variances < 0).any():
-        areas.refuse_rows(negative, "invalid_variance", variance, "is negative, which no variance is.")
+        data.refuse_rows(negative, "invalid_variance", variance, "is negative, which no variance is.")
     for label, values in ((name, direct), (variance, variances)):
-        check_magnitude(np.nan_to_num(values), label, areas)
-    return direct, variances
+        check_magnitude(np.nan_to_num(values), label, data)
 
 
 def _normal(values: Floats, variances: Floats, lowest: float, level: float) -> Estimate[Floats]:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from steadfit.analyses.notices import FEW_CLUSTERS, count, label_notices
-from steadfit.analyses.sampling.publication import Figure
+from steadfit.analyses.sampling.publication import CellEstimates
 from steadfit.data.sampling.labels import Crossing
 from steadfit.data.table import Table
 from steadfit.errors import quote, quote_some
 from steadfit.stats.arrays import Booleans, sum_by
-from steadfit.stats.sampling.estimates import Values
+from steadfit.stats.sampling.estimates import TreatedVariable
 from steadfit.stats.sampling.variance import Weighting
 from steadfit_schemas.common import Notice
 from steadfit_schemas.survey_estimate import WeightedUnits
@@ -69,7 +69,7 @@ def design_notices(
         yield Notice(code="few_clusters", message=message)
 
 
-def treatment_notices(values: Mapping[str, Values], units: WeightedUnits | None) -> Iterator[Notice]:
+def treatment_notices(values: Mapping[str, TreatedVariable], units: WeightedUnits | None) -> Iterator[Notice]:
     """Say where the weights file is to be used in another way than usual."""
     if sized := quote_some(name for name, y in values.items() if y.counts is not None):
         yield Notice(
@@ -84,10 +84,10 @@ def treatment_notices(values: Mapping[str, Values], units: WeightedUnits | None)
         yield Notice(code="zero_adjusted", message=f"{message}. Use `weight` times `adjusted_value`.")
 
 
-def estimate_notices(figures: Sequence[Figure]) -> Iterator[Notice]:
+def estimate_notices(figures: Sequence[CellEstimates]) -> Iterator[Notice]:
     """Say why some estimates or intervals are null."""
 
-    def cells(faulty: Callable[[Figure], Booleans]) -> str:
+    def cells(faulty: Callable[[CellEstimates], Booleans]) -> str:
         found = ((figure, int(cell)) for figure in figures for cell in np.flatnonzero(faulty(figure))[:6])
         return quote_some(dict.fromkeys(figure.crossing.label(cell) or "overall" for figure, cell in found))
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from steadfit.analyses.records import records
-from steadfit.data.levels import Level
+from steadfit.data.levels import Level, spelt
 from steadfit.data.sampling.labels import Crossing
 from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.sampling.estimates import Estimates
@@ -23,7 +23,7 @@ FIELDS = {model: set(model.model_fields) for model in (Estimate, SurveyEstimate)
 
 
 @dataclass(frozen=True)
-class Figure:
+class CellEstimates:
     """One measure of one variable, in each cell of one table."""
 
     variable: str
@@ -34,7 +34,7 @@ class Figure:
     estimates: Estimates
 
 
-def figure_records(figure: Figure) -> Iterator[SurveyEstimate]:
+def figure_records(figure: CellEstimates) -> Iterator[SurveyEstimate]:
     """A record for each cell."""
     found, names = figure.estimates, figure.crossing.names
     plain = estimate_records(found.plain)
@@ -67,15 +67,15 @@ def estimate_records(estimates: estimate.Estimate[Floats]) -> list[Estimate | No
     ]
 
 
-def areas_table(figures: Sequence[Figure]) -> dict[str, Any]:
+def areas_table(figures: Sequence[CellEstimates]) -> dict[str, Any]:
     """One table's plain estimates, by column. A variance that one unit cannot give is null, and not zero."""
     crossing = figures[0].crossing
     columns: dict[str, Any] = {":".join(crossing.names): list(map(crossing.label, range(len(crossing.cells))))}
     for name, levels in zip(crossing.names, zip(*crossing.cells, strict=True), strict=True):
-        columns[name] = [str(level).lower() if isinstance(level, bool) else level for level in levels]
+        columns[name] = [spelt(level) if isinstance(level, bool) else level for level in levels]
     columns.setdefault("sample_size", figures[0].counts)
     for figure in figures:
-        parts = [figure.variable, *([] if figure.level is None else [str(figure.level)]), figure.measure]
+        parts = [figure.variable, *([] if figure.level is None else [spelt(figure.level)]), figure.measure]
         name, plain = figure.variable if figure.measure == "derived" else "_".join(parts), figure.estimates.plain
         columns.setdefault(name, plain.estimate)
         columns.setdefault(f"{name}_variance", np.where(figure.estimates.unsure, np.nan, plain.std_error**2))

@@ -9,8 +9,9 @@ import numpy as np
 from steadfit.analyses.result import Result
 from steadfit.analyses.sampling import units
 from steadfit.analyses.sampling.notices import design_notices, estimate_notices, treatment_notices
-from steadfit.analyses.sampling.publication import Figure, Measure, areas_table, figure_records
+from steadfit.analyses.sampling.publication import CellEstimates, Measure, areas_table, figure_records
 from steadfit.data.levels import Level
+from steadfit.data.magnitude import SMALLEST
 from steadfit.data.population.ids import unique_ids
 from steadfit.data.sampling.design import DesignColumns, complete, read_design, unit_classes
 from steadfit.data.sampling.labels import Crossing, cross, names_in
@@ -24,7 +25,7 @@ from steadfit.stats.arrays import Integers
 from steadfit.stats.sampling import estimates
 from steadfit.stats.sampling.calibration import Calibration, calibrate
 from steadfit.stats.sampling.design import Design
-from steadfit.stats.sampling.estimates import Domains, Estimates, Values, treated_values
+from steadfit.stats.sampling.estimates import Domains, Estimates, TreatedVariable, treated_values
 from steadfit.stats.sampling.outliers import Treated, treat
 from steadfit.stats.sampling.variance import Weighting, layouts_of
 from steadfit_schemas.survey_estimate import SurveyEstimateRequest, SurveyEstimateResponse, UsedThreshold
@@ -38,7 +39,7 @@ class Questions:
 
     table: Table
     variables: list[str]
-    values: dict[str, Values]  # of the numeric variables
+    values: dict[str, TreatedVariable]  # of the numeric variables
     categories: dict[str, Crossing]  # of the others
     derived: dict[str, Derived]
 
@@ -63,7 +64,7 @@ def analyse(request: SurveyEstimateRequest, limits: Limits) -> Result[SurveyEsti
     categories = {name: categories_of(table, name) for name in variables.values() if name not in values}
     derived = {text: read_derived(text, sample, variables) for text in request.derived}
     questions = Questions(table, list(variables.values()), values, categories, derived)
-    figures: list[Figure] = []
+    figures: list[CellEstimates] = []
     crossings = [cross(table, names) for names in crossed]
     for crossing in crossings:
         n_earlier = sum(len(figure.counts) for figure in figures)
@@ -104,7 +105,7 @@ def _calibration(request: SurveyEstimateRequest, design: Design, limits: Limits)
         targets = replace(targets, bounds=(asked.bounds[0], asked.bounds[1]))
     if asked.variance is not None:
         variance = amounts(table := complete(request.sample, [asked.variance]), asked.variance)
-        if (faulty := variance < 1e-90).any():
+        if (faulty := variance < SMALLEST).any():
             complaint = "is not positive, so `calibration.variance` cannot be proportional to it."
             table.refuse_rows(faulty, "invalid_variance", asked.variance, complaint)
         targets = replace(targets, variance=variance)
@@ -140,7 +141,7 @@ def _treat(
 
 def _figures(
     questions: Questions, weighting: Weighting, crossing: Crossing, level: float, n_earlier: int, limits: Limits
-) -> list[Figure]:
+) -> list[CellEstimates]:
     n_cells = len(crossing.cells)
     if weighting.calibration and n_cells * weighting.calibration.x.n_columns > limits.max_design_cells // 5:
         detail = f"The table {quote(':'.join(crossing.names))} has too many cells for so many calibration totals."
@@ -153,7 +154,7 @@ def _figures(
                 detail = f"That makes over {MAX_ESTIMATES:,} estimates. Ask for fewer variables or tables at once."
                 raise Refusal("reply_too_large", detail, 413)
     counts = np.bincount(crossing.codes)
-    return [Figure(*key, crossing, counts, estimates.joined(blocks)) for key, blocks in found.items()]
+    return [CellEstimates(*key, crossing, counts, estimates.joined(blocks)) for key, blocks in found.items()]
 
 
 def _estimates(
@@ -161,7 +162,7 @@ def _estimates(
 ) -> Iterator[tuple[tuple[str, Level | bool | None, Measure], Estimates]]:
     rows, table = domains.layout.rows, questions.table
     for name in questions.variables:
-        levels: Iterable[tuple[Level | bool | None, Values]]
+        levels: Iterable[tuple[Level | bool | None, TreatedVariable]]
         if name in questions.values:
             levels = [(None, questions.values[name].take(rows))]
         else:

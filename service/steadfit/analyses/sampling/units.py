@@ -9,9 +9,8 @@ from steadfit.data.table import Table, take
 from steadfit.stats.arrays import Floats, Integers, divide
 from steadfit.stats.sampling.outliers import Treated
 from steadfit.stats.sampling.variance import Weighting
+from steadfit.stats.survey.methods import most_influential
 from steadfit_schemas.survey_estimate import InfluentialValue, WeightedUnits
-
-LEAST_LISTED = 10
 
 
 def weighted_units(table: Table, id: str | None, weighting: Weighting, treated: Mapping[str, Treated]) -> WeightedUnits:
@@ -38,14 +37,8 @@ def influential(
     table: Table, id: str | None, name: str, weighting: Weighting, treated: Treated
 ) -> Iterator[InfluentialValue]:
     """The first-stage units that were treated, and the next largest biases."""
-    sizes, y, weights = np.abs(treated.biases), table.numbers(name), weighting.weights
-    least = np.partition(sizes, -LEAST_LISTED)[-LEAST_LISTED] if len(sizes) > LEAST_LISTED else 0.0
-    listed = np.union1d(
-        np.flatnonzero(treated.cuts),
-        np.r_[np.flatnonzero(sizes > least), np.flatnonzero(sizes == least)][:LEAST_LISTED],
-    )
-    listed = listed[sizes[listed] > 0]
-    rows = listed = listed[np.argsort(-sizes[listed], kind="stable")]
+    y, weights = table.numbers(name), weighting.weights
+    rows = listed = most_influential(treated.biases, treated.cuts != 0)
     if (clusters := weighting.design.clusters) is not None:
         rows = _leading_rows(clusters, listed, weights * (y - treated.adjusted), weights * y)
     ids, total = [None] * len(rows) if id is None else values_of(take(table.labels(id), rows)), float(weights @ y)

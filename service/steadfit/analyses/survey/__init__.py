@@ -1,1 +1,1 @@
-"""The analyses of samples from finite populations."""
+"""Model-based totals of finite populations: /robust-total, /small-area and /simulate."""

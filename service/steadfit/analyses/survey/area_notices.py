@@ -43,7 +43,7 @@ def range_notices(model: AreaModel, final: Floats) -> Iterator[Notice]:
         )
 
 
-def model_notices(sample: Sample, population: Unsampled, model: AreaModel) -> Iterator[Notice]:
+def mixed_model_notices(sample: Sample, population: Unsampled, model: AreaModel) -> Iterator[Notice]:
     """Warn of what makes the mixed model, or its fit to the frame, doubtful."""
     pooled, fit = model.pooled, model.prediction.plain_fit
     totals = model.survey.observed + model.prediction.plain

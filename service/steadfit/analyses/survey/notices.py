@@ -116,7 +116,7 @@ def _sampling_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
         if values[sample.modelled].min() < 0:  # not a size
             continue
         ratio = _oversampling(name, values[sample.modelled], unsampled.parts)
-        if ratio and sample.factors:  # they are the design's strata only if they account for it
+        if ratio and sample.coding.factors:  # they are the design's strata only if they account for it
             comparable, parts = _standardised(sample, unsampled)
             ratio = _oversampling(name, values[comparable], parts) if comparable.any() else None
         if ratio:

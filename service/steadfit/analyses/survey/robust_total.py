@@ -10,13 +10,13 @@ from steadfit.analyses.records import coefficient_records, convergence_record, f
 from steadfit.analyses.result import Result
 from steadfit.analyses.survey.notices import frame_notices, leverage_notices, spread_notices, take_all_notices
 from steadfit.analyses.survey.units import editing_list, nonsampled_units, sampled_units
+from steadfit.data.coding import Coding
 from steadfit.data.population.sample import Roles, Sample, read_sample
 from steadfit.data.population.survey import survey_of
 from steadfit.data.population.take_all import suspect_take_all
 from steadfit.data.population.unsampled import Unsampled, read_unsampled
 from steadfit.limits import Limits
 from steadfit.stats.glm.covariance import model_covariance, wald_tests
-from steadfit.stats.glm.fit import Fit
 from steadfit.stats.survey import totals
 from steadfit.stats.survey.domains import domain_totals
 from steadfit.stats.survey.methods import DEFAULT_C, Method, method_of
@@ -27,10 +27,11 @@ from steadfit_schemas.survey import Estimate
 LARGE_ADJUSTMENT = 0.1
 
 
-def analyse(request: RobustTotalRequest, limits: Limits) -> Result[RobustTotalResponse, Fit]:
+def analyse(request: RobustTotalRequest, limits: Limits) -> Result[RobustTotalResponse, Coding]:
     """Estimate a population's total, plain and robust, and those of its domains."""
-    columns = (request.id, request.domain, request.count, request.variance, request.take_all, request.cluster)
-    roles = Roles(*columns, request.reserved)
+    roles = Roles(
+        request.id, request.domain, request.count, request.variance, request.take_all, request.cluster, request.reserved
+    )
     sample = read_sample(request.sample, request.formula, roles, *family_and_link(request), limits)
     unsampled = read_unsampled(sample, request.frame)
     fit = totals.fit_plain(sample.model)
@@ -59,12 +60,14 @@ def analyse(request: RobustTotalRequest, limits: Limits) -> Result[RobustTotalRe
         conditional_bias=BiasRange(min=overall.plain.biases.min(), max=overall.plain.biases.max()),
         influential=editing_list(units, suspects, overall.estimates.blup.estimate),
         domains=domains,
-        coefficients=coefficient_records(sample.coding, wald_tests(used, model_covariance(used), request.level)),
+        coefficients=coefficient_records(
+            sample.coding, wald_tests(used, model_covariance(used), request.level), used.model.link
+        ),
         convergence=convergence_record(used.convergence),
         units=units,
         nonsampled_units=nonsampled_units(sample, request.frame, unsampled, fit) if request.include else None,
     )
-    return Result(response, used)
+    return Result(response, sample.coding)
 
 
 def _domains(
@@ -92,7 +95,7 @@ def _zero_notices(overall: totals.Pair[float], domains: list[DomainTotal]) -> It
 
 
 def _method_notices(method: Method, overall: totals.Overall) -> Iterator[Notice]:
-    clipped, (blup, total) = overall.treatment.treated.mean(), vars(overall.estimates).values()
+    clipped, blup, total = overall.treatment.treated.mean(), overall.estimates.blup, overall.estimates.total
     if method.name == "huber" and clipped > 0.5:
         yield Notice(
             code="threshold_too_low",

@@ -16,14 +16,14 @@ from steadfit.data.population.strata import strata_of
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.limits import Limits
+from steadfit.stats import simulation
 from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.glm.fit import fit_glm
 from steadfit.stats.glm.model import Model
 from steadfit.stats.least_squares import decompose
 from steadfit.stats.replication import replicate
-from steadfit.stats.survey import simulation
+from steadfit.stats.simulation import DESIGN_METHODS, Draws, Study
 from steadfit.stats.survey.methods import MethodName, method_of
-from steadfit.stats.survey.simulation import DESIGN_METHODS, Draws, Study
 from steadfit_schemas.common import Notice
 from steadfit_schemas.simulation import Failure, MethodResult, SimulateRequest, SimulateResponse
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from steadfit.analyses.records import coefficient_records, convergence_record, family_and_link, records
 from steadfit.analyses.result import Plan, Result
-from steadfit.analyses.survey.area_notices import model_notices, range_notices
+from steadfit.analyses.survey.area_notices import mixed_model_notices, range_notices
 from steadfit.data.design import require_design_cells
 from steadfit.data.levels import Level, values_of
 from steadfit.data.population.sample import Roles, Sample, read_sample
@@ -54,7 +54,8 @@ class Draft:
 
 def analyse(request: SmallAreaRequest, limits: Limits) -> Result[SmallAreaResponse, None] | Plan[SquaredErrors]:
     """Fit the mixed model and predict every area. A bootstrap of the errors is returned as a plan."""
-    limits.require_replicates(request.replicates)
+    if request.mse == "bootstrap":
+        limits.require_replicates(request.replicates)
     roles = Roles(
         request.id, request.domain, request.count, request.variance, request.take_all, reserved=request.reserved
     )
@@ -97,12 +98,12 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
     totals = area_totals(model, request.benchmark, with_errors=request.mse != "none")
     estimated = isinstance(model.predictor, LinearPredictor) or model.predictor.free_dispersion
     fields = {
-        "warnings": [*model_notices(sample, population, model), *range_notices(model, totals.final[:-1])],
+        "warnings": [*mixed_model_notices(sample, population, model), *range_notices(model, totals.final[:-1])],
         "formula": sample.formula.text,
         "method": request.method,
         "event": sample.response.event,
         "variance_components": {"area": fit.area_variance, "unit": fit.dispersion if estimated else None},
-        "coefficients": coefficient_records(sample.coding, area_coefficients(model, request.level)),
+        "coefficients": coefficient_records(sample.coding, area_coefficients(model, request.level), sample.model.link),
         "convergence": convergence_record(fit.convergence),
     }
     ids = None if request.id is None else sample.table.labels(request.id)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from steadfit.analyses.records import scatter
+from steadfit.analyses.records import expand_to_rows
 from steadfit.data.levels import Level, codes_of, values_of
 from steadfit.data.population.sample import Sample
 from steadfit.data.population.take_all import Suspects
@@ -11,17 +11,16 @@ from steadfit.data.table import Table
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, divide
 from steadfit.stats.glm.fit import Fit
+from steadfit.stats.survey.methods import most_influential
 from steadfit.stats.survey.totals import Overall, adjusted_values
 from steadfit.stats.survey.unsampled import predict_block
 from steadfit_schemas.robust_total import InfluentialUnit, NonsampledUnits, SampledUnits
-
-EDITING_LIST_LENGTH = 10
 
 
 def sampled_units(sample: Sample, fit: Fit, overall: Overall) -> SampledUnits:
     """Each sampled unit's weight, bias and treatment. A take-all unit has weight 1 and no bias."""
     modelled, observed = sample.modelled, sample.response.values
-    biases = scatter(overall.plain.biases, modelled, fill=0.0)
+    biases = expand_to_rows(overall.plain.biases, modelled, fill=0.0)
     shift = overall.estimates.total.estimate - overall.estimates.blup.estimate
     adjusted = adjusted_values(sample.model.y, overall)
     undefined = np.full(len(observed), np.nan)
@@ -29,20 +28,20 @@ def sampled_units(sample: Sample, fit: Fit, overall: Overall) -> SampledUnits:
         row=sample.table.row_numbers(),
         id=_ids(sample.table, sample.roles.id),
         observed=observed,
-        fitted=scatter(fit.mu, modelled),
-        weight=1 + scatter(overall.plain.extra_weights, modelled, fill=0.0),
+        fitted=expand_to_rows(fit.mu, modelled),
+        weight=1 + expand_to_rows(overall.plain.extra_weights, modelled, fill=0.0),
         conditional_bias=biases,
         robust_conditional_bias=undefined if np.isnan(overall.treatment.threshold) else biases + shift,
-        treated=scatter(overall.treatment.treated.astype(np.float64), modelled, fill=0.0) > 0,
-        adjusted_value=undefined if adjusted is None else np.where(modelled, scatter(adjusted, modelled), observed),
+        treated=expand_to_rows(overall.treatment.treated.astype(np.float64), modelled, fill=0.0) > 0,
+        adjusted_value=undefined
+        if adjusted is None
+        else np.where(modelled, expand_to_rows(adjusted, modelled), observed),
     )
 
 
 def editing_list(units: SampledUnits, suspects: Suspects, blup: float) -> list[InfluentialUnit]:
     """Suspect take-all units; then, by the size of their bias, every treated unit and the ten largest."""
-    order = np.argsort(-np.abs(units.conditional_bias), kind="stable")
-    largest = (np.arange(len(order)) < EDITING_LIST_LENGTH) & (units.conditional_bias[order] != 0)
-    rows = order[largest | units.treated[order]]
+    rows = most_influential(units.conditional_bias, units.treated)
     return [
         InfluentialUnit(
             row=row,
@@ -92,4 +91,4 @@ def _known_responses(sample: Sample, table: Table) -> Floats:
         return table.numbers(name)
     known = table.select([name]).complete_rows()
     codes = codes_of(table.where(known).column(name), sample.response.labels)
-    return scatter(np.where(codes >= 0, codes, np.nan), known)
+    return expand_to_rows(np.where(codes >= 0, codes, np.nan), known)

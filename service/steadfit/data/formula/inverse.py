@@ -26,7 +26,7 @@ class Inverse:
     steps: tuple[Step, ...]
 
     @property
-    def is_useful(self) -> bool:
+    def undoes_a_transform(self) -> bool:
         """Whether it undoes more than brackets."""
         return any(step.undo is not np.asarray for step in self.steps)
 
@@ -89,6 +89,6 @@ def _before_constant(operator: str, constant: float) -> Step:
 
 def _after_constant(operator: str, constant: float) -> Step:
     """For 1 + y, 1 - y or 1 / y."""
-    if operator == "/":  # for a positive response, which passes through infinity as this passes through zero
+    if operator == "/":  # for a positive y, so a value of the wrong sign maps to infinity
         return Step(lambda values: 1 / np.maximum(values / constant, 0.0))
     return Step(lambda values: constant - values) if operator == "-" else _before_constant(operator, constant)

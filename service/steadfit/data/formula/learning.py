@@ -9,9 +9,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadfit.data.formula.arguments import TRUTHS, Arguments, arguments_of, constant
+from steadfit.data.formula.arguments import TRUTHS, Arguments, arguments_of, constant, constants
 from steadfit.data.formula.expressions import SUMMARIES, function_name, level_test
-from steadfit.data.formula.syntax import Call, Chain, Group, Name, Node, Number, column_names, rewritten, walk, write
+from steadfit.data.formula.syntax import (
+    Call,
+    Chain,
+    Group,
+    Name,
+    Node,
+    Number,
+    column_names,
+    operands,
+    rewritten,
+    walk,
+    write,
+)
 from steadfit.data.formula.terms import Formula
 from steadfit.data.formula.variables import MAX_PIECES, Variable, values_or_nan, variable_of
 from steadfit.data.levels import codes_of, levels_of
@@ -25,8 +37,10 @@ CONSTANTS = {"pi": math.pi} | {name: float(truth) for name, truth in TRUTHS.item
 def learn(variable: Variable, table: Table) -> Variable:
     """The variable with nothing left to the data. As in R, it learns from every row where it has a value."""
     definition = variable.definition
-    for test in filter(None, map(level_test, walk(definition))):
-        _require_levels(table, *test)
+    for node in walk(definition):
+        if test := level_test(node):
+            quoted = any(isinstance(item, str) for side in operands(node) for item in constants(side))
+            _require_levels(table, *test, quoted=quoted)
     if needs_data(definition) or not CONSTANTS.keys().isdisjoint(column_names(definition)):
         learnt = variable_of(_learnt(definition, table), variable.label)
         return replace(learnt, unlearnt=definition) if needs_data(definition) else learnt
@@ -137,11 +151,11 @@ def _number(value: float) -> Node:
     return Group(Number(float(value)))  # its sign must not bind to what follows
 
 
-def _require_levels(table: Table, name: str, operator: str, levels: list[str]) -> None:
+def _require_levels(table: Table, name: str, operator: str, levels: list[str], *, quoted: bool) -> None:
     """A misspelt level would silently match no row."""
     used = table.select([name])
     column = used.where(used.complete_rows()).column(name)
-    if operator in ("==", "!=", "%in%") and isinstance(column, Text):
+    if operator in ("==", "!=", "%in%") and (quoted or isinstance(column, Text)):
         present = set(np.unique(codes_of(column, levels)).tolist())
         if absent := [level for code, level in enumerate(levels) if code not in present]:
             detail = f"{table.describe(name)} has no value {quote(absent[0])}. It has {quote_some(levels_of(column))}."

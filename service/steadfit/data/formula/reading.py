@@ -1,6 +1,6 @@
 """From the text of a request's formula to its terms on that request's table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from steadfit.data.formula.learning import learn
 from steadfit.data.formula.parser import parse_formula
@@ -50,8 +50,12 @@ def _read(
 
 def _on_table(left: Node, right: Node, table: Table, reserved: Collection[str | None]) -> Formula:
     taken = {table.find(name) for name in (*column_names(left), *reserved)} | table.source.row_names
-    # `.` spells a column as the rest of the formula does, so that `. - x` removes the column X.
-    spellings = {table.find(name): name for name in column_names(right)}
+    # A column keeps the spelling that it is first given, so that `. - x` and `X + z - x` remove the column X.
+    spellings: dict[str, str] = {}
+    names = (*column_names(left), *column_names(right))
+    first = {name: spellings.setdefault(table.find(name) or name, name) for name in names}
+    if len(first) > len(spellings):
+        left, right = _respelt(left, first), _respelt(right, first)
     formula, mentioned = expand(left, right, [spellings.get(name, name) for name in table.columns if name not in taken])
     learnt = {variable.label: _checked(variable, table) for variable in mentioned}
     terms = tuple(tuple(learnt[variable.label] for variable in term) for term in formula.terms)
@@ -69,3 +73,9 @@ def _checked(variable: Variable, table: Table) -> Variable:
 
 def _with_dot(node: Node, terms: Node) -> Node:
     return terms if isinstance(node, Dot) else rewritten(node, lambda operand: _with_dot(operand, terms))
+
+
+def _respelt(node: Node, names: Mapping[str, str]) -> Node:
+    if isinstance(node, Name):
+        return Name(names[node.name])
+    return rewritten(node, lambda operand: _respelt(operand, names))

@@ -17,7 +17,7 @@ from steadfit.stats.splines import Spline
 MAX_DEGREE = 30
 MAX_PIECES = 200  # of a spline, or of `cut`
 # `poly` is orthogonal and `powers` raw; `counts` is cbind(events, others); `label` is no term, but an id or a domain.
-Role = Literal["plain", "factor", "poly", "powers", "spline", "offset", "counts", "label"]
+VariableRole = Literal["plain", "factor", "poly", "powers", "spline", "offset", "counts", "label"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Variable:
     # As it is written, but once `learn` has seen the data, with their means, knots and breaks. R: `predvars`.
     definition: Node = field(compare=False)
     expression: Node = field(compare=False)  # its arithmetic, inside any function such as `ns` or `factor`
-    role: Role = field(compare=False, default="plain")
+    role: VariableRole = field(compare=False, default="plain")
     order: tuple[str, ...] = field(compare=False, default=())  # the levels that a factor asks for
     reference: str | None = field(compare=False, default=None)  # the baseline that it asks for
     width: int = field(compare=False, default=1)  # its columns, unless it is a factor
@@ -132,7 +132,7 @@ def _factor(variable: Variable, arguments: Arguments) -> Variable:
 
 
 def _poly(variable: Variable, arguments: Arguments) -> Variable:
-    role: Role = "powers" if arguments.flag("raw") else "poly"
+    role: VariableRole = "powers" if arguments.flag("raw") else "poly"
     return replace(variable, expression=arguments.node("x"), role=role, width=arguments.whole("degree", 1, MAX_DEGREE))
 
 

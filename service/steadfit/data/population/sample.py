@@ -1,15 +1,16 @@
 """The sample of a survey: every unit, and the model of those that stand for others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from steadfit.data.coding import Coding, learn_coding
-from steadfit.data.design import build_matrix, check_magnitude, offset_of, require_room
+from steadfit.data.design import build_matrix, offset_of, require_room
 from steadfit.data.formula.reading import read_formula
 from steadfit.data.formula.terms import Formula
-from steadfit.data.formula.variables import Variable
+from steadfit.data.magnitude import SMALLEST, check_magnitude
 from steadfit.data.response import ResponseVariable, read_response
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote
@@ -55,11 +56,6 @@ class Sample:
         """The columns that enter the model as numbers."""
         return self.coding.numeric_columns(offsets=True)
 
-    @property
-    def factors(self) -> list[Variable]:
-        """The formula's categorical variables."""
-        return [variable for variable in self.formula.variables if variable.label in self.coding.levels]
-
 
 def read_sample(
     source: Table, text: str, roles: Roles, family: Family, link: Link, limits: Limits, modelled: Booleans | None = None
@@ -74,6 +70,7 @@ def read_sample(
             f"The response {quote(formula.response.label)} is transformed, and its sum is not the total of the "
             "column. Use the bare column; for a skewed, positive one, the family `gamma` with the `log` link.",
         )
+    roles = _spelt_as_in(formula, roles, source)
     names = (*formula.columns, roles.id, roles.domain, roles.variance, roles.take_all, roles.cluster)
     table = source.select(name for name in names if name is not None)
     table.require_complete(NO_UNIT_IS_DROPPED)
@@ -96,7 +93,7 @@ def variance_of(table: Table, name: str | None, *, allow_zero: bool) -> Floats |
     if name is None:
         return 1.0
     values = table.numbers(name)
-    faulty = values < 0 if allow_zero else values < 1e-90
+    faulty = values < 0 if allow_zero else values < SMALLEST
     if faulty.any():
         complaint = (
             f"is {values[faulty.argmax()]:g}, so the `variance` cannot be proportional to it. "
@@ -105,6 +102,14 @@ def variance_of(table: Table, name: str | None, *, allow_zero: bool) -> Floats |
         table.refuse_rows(faulty, "invalid_variance", name, complaint)
     check_magnitude(values, name, table, fitting=False)
     return values
+
+
+def _spelt_as_in(formula: Formula, roles: Roles, source: Table) -> Roles:
+    """Names may differ from a column's in letter case. After this, equal columns have equal names."""
+    spellings = {source.find(name): name for name in formula.columns}
+    named = {role: name for role, name in vars(roles).items() if isinstance(name, str)}
+    respelt: dict[str, Any] = {role: spellings.get(source.find(name), name) for role, name in named.items()}
+    return replace(roles, **respelt)
 
 
 def _modelled(table: Table, take_all: str | None) -> Booleans:

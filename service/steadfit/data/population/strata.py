@@ -12,10 +12,10 @@ from steadfit.stats.arrays import Integers
 
 def strata_of(sample: Sample, frame: Table) -> tuple[Integers, Integers, int]:
     """The stratum of each sampled unit and of each row of the frame, and the number of strata."""
-    if not sample.factors:
+    if not sample.coding.factors:
         return np.zeros(sample.table.n_rows, np.int8), np.zeros(frame.n_rows, np.int8), 1
     groupings = []
-    for factor in sample.factors:
+    for factor in sample.coding.factors:
         levels = sample.coding.levels[factor.label]
         # The levels that only take-all units have share the first code.
         own, theirs = (codes_of(column_of(factor, table), levels) - UNSEEN for table in (sample.table, frame))

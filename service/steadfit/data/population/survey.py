@@ -14,7 +14,7 @@ from steadfit.stats.survey.survey import Survey
 def survey_of(sample: Sample, unsampled: Unsampled, qr: QR) -> Survey:
     """`qr` is that of the sample's fit, which says what it can predict."""
     domains, responses, cluster = unsampled.domains, sample.response.values, sample.roles.cluster
-    if cluster in [factor.column for factor in sample.factors]:
+    if cluster in [factor.column for factor in sample.coding.factors]:
         cluster = None  # each has its own effect, and every unsampled unit belongs to one that was sampled
     return Survey(
         model=sample.model,
@@ -31,10 +31,10 @@ def survey_of(sample: Sample, unsampled: Unsampled, qr: QR) -> Survey:
 
 
 def _holds_domains(sample: Sample, unsampled: Unsampled) -> bool:
-    """Whether a factor of the formula settles each unit's domain, as the domain does, or strata within it."""
+    """Whether each level of some factor lies in one domain, and every domain with unsampled units was sampled."""
     domains, n_domains = unsampled.domains.sample[sample.modelled], len(unsampled.domains.levels)
     table = sample.table.where(sample.modelled)
-    for factor in sample.factors:
+    for factor in sample.coding.factors:
         codes = factor_codes(sample.coding, factor, table)
         domain_of = np.zeros(int(codes.max()) + 1, domains.dtype)
         domain_of[codes] = domains

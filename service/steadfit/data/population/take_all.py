@@ -26,7 +26,7 @@ class Suspects:
 def suspect_take_all(sample: Sample, fit: Fit) -> Suspects:
     """The take-all units that lie far from the model, among those that it can predict."""
     rows: Integers = np.flatnonzero(~sample.modelled)
-    if not (len(rows) and sample.numeric_predictors):  # without a size, a giant looks just like a slip
+    if not (len(rows) and sample.numeric_predictors):  # without a size, a giant cannot be told from an error
         return Suspects(rows[:0], np.zeros(0))
     table = _with_fitted_levels(sample, rows, int(np.flatnonzero(sample.modelled)[fit.mu.argmax()]))
     for variable in (*sample.formula.variables, *sample.formula.offsets):
@@ -44,7 +44,7 @@ def _with_fitted_levels(sample: Sample, rows: Integers, largest: int) -> Table:
     """These rows, where a level that was not fitted, such as the take-all stratum, becomes that of unit `largest`."""
     table = sample.table.take(rows)
     columns = dict(table.columns)
-    for factor in sample.factors:
+    for factor in sample.coding.factors:
         unseen = codes_of(column_of(factor, table), sample.coding.levels[factor.label]) == UNSEEN
         for name in column_names(factor.expression):
             columns[name] = take(sample.table.column(name), np.where(unseen, largest, rows))

@@ -141,8 +141,7 @@ def _subtract_sample(sample: Sample, whole: Unsampled, counts: Floats | None) ->
     frame, domains = whole.parts[0], whole.domains
     cells = _cells(sample, frame.table, counts, domains)
     if frame.table.field == "population_totals":
-        if counts is None:
-            raise Refusal("invalid_request", "`population_totals` needs `count`, its column of unit counts.")
+        assert counts is not None  # the request's schema asks for it
         table, left, rows = totals.cell_means(sample, frame.table, counts, cells)
         return (Rows(table, left, frame.domains[rows], frame.strata[rows]),)
     for name in sample.numeric_predictors:
@@ -165,9 +164,11 @@ def _key(column: str) -> Variable:
 
 
 def _cells(sample: Sample, frame: Table, counts: Floats | None, domains: Grouping) -> Cells:
-    keys = sample.factors
+    keys = sample.coding.factors
     groupings = [group_by(key, sample.table, frame) for key in keys]
-    if (domain := sample.roles.domain) is not None and domain not in [key.column for key in keys]:
+    # As a factor, a column takes 1.1 and 1.10 for one number. As the domain it keeps them apart.
+    known = {(key.column, len(grouping.levels)) for key, grouping in zip(keys, groupings, strict=True)}
+    if (domain := sample.roles.domain) is not None and (domain, len(domains.levels)) not in known:
         keys, groupings = [*keys, _key(domain)], [*groupings, domains]
     return count_cells(keys, groupings, sample.table, frame, counts)
 

@@ -66,6 +66,11 @@ def decimal_mark(reading: Reading, usual: str, cells: Iterable[str]) -> DecimalM
     return DecimalMark(shown[0], settled=True) if len(shown) == 1 else DecimalMark(usual, settled=False)
 
 
+def in_doubt(cells: pl.Series) -> DecimalMark:
+    """Unsettled, and not the mark that the cells use, so that `interpret` refuses 2.106 as ambiguous."""
+    return DecimalMark("," if cells.str.contains(".", literal=True).any() else ".", settled=False)
+
+
 def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
     """The text without its surrounding spaces, and null where nothing is left."""
     stripped = pl.col(pl.String).str.strip_chars()
@@ -111,8 +116,8 @@ def interpret(cells: pl.Series, mark: DecimalMark, reading: Reading) -> Column |
     if not distinct.str.contains(numeric).any() or distinct.str.contains(CODE).any():
         return Text(cells)
     values = cells.set(cells.is_in(MISSING), None).str.replace_many(OTHER_GLYPHS)
-    if mark.contested and values.str.contains(WHOLE_OR_GROUPED).all() and values.str.contains(r"\.").any():
-        mark = DecimalMark(",", settled=False)
+    if mark.contested and values.str.contains(WHOLE_OR_GROUPED).all() and values.str.contains("[.,]").any():
+        mark = in_doubt(values)
     if values.str.contains(NUMBER[mark.usual]).all():
         return _numbers(values, mark.usual)
     truths = values.str.to_lowercase().replace_strict(BOOLEANS, default=None, return_dtype=pl.Boolean)

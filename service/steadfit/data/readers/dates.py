@@ -25,7 +25,8 @@ FORMATS = {
 CLOCK = r"(?P<hours>[0-9]{1,4}):(?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9](?:\.[0-9]+)?))?(?: ?(?P<half>[AP]M))?"
 ZONE = r" ?(?:Z|UTC|(?P<sign>[-+])(?P<zone_hours>[0-9]{2}):?(?P<zone_minutes>[0-9]{2})?)?"
 WHOLE_DAYS = r"(?:-?[0-9]+ days?,? \+?)?"
-MOMENT = rf"^(?:[A-Z][a-z]{{2,5}}(?:day)?, )?(?P<day>{'|'.join(FORMATS)})(?:[T :]{CLOCK})?{ZONE}$"
+ZONE_OF_DAY = r"Z|[-+][0-9]{2}:[0-9]{2}"  # only as XML writes it, since 2024-03-31-01 is a batch's code
+MOMENT = rf"^(?:[A-Z][a-z]{{2,5}}(?:day)?, )?(?P<day>{'|'.join(FORMATS)})(?:[T :]{CLOCK}{ZONE}|{ZONE_OF_DAY})?$"
 MOMENT_OR_CLOCK = re.compile(rf"{MOMENT}|^{WHOLE_DAYS}[0-9]{{1,4}}:[0-5][0-9]")
 CLOCK_FAULT = (
     "holds times or durations, such as {}. Give a number of hours, or write C() around its name for a level each."

@@ -32,7 +32,7 @@ from steadfit.data.table import Column, Numbers, Source, Table, Text, Unusable
 from steadfit.errors import Refusal, quote
 from steadfit.stats.arrays import Booleans
 
-CACHED_BYTES = 1 << 17
+BLOCK_BYTES = 1 << 17
 NEWLINE, QUOTE, ZERO = b'\n"0'
 END_OF_FILE = "\0"  # which text never holds
 BLANK = b" \t\r\n,;|"
@@ -183,7 +183,7 @@ def _count_lines(text: bytes, layout: Layout) -> int:
 def _count(text: bytes, layout: Layout, matches: Callable[[Bytes], Booleans]) -> int:
     """How many bytes below the header match, less the last. `matches` gets a block with one more byte on each side."""
     body = np.frombuffer(text, dtype=np.uint8)[layout.start - 1 :]
-    blocks = (body[at : at + CACHED_BYTES + 2] for at in range(0, len(body), CACHED_BYTES))
+    blocks = (body[at : at + BLOCK_BYTES + 2] for at in range(0, len(body), BLOCK_BYTES))
     return sum(int(np.count_nonzero(matches(block))) for block in blocks)
 
 

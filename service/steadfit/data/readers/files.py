@@ -6,7 +6,7 @@ import re
 from steadfit.data.readers.delimited import read_delimited
 from steadfit.data.readers.json_tables import read_json_file
 from steadfit.data.readers.options import Reading
-from steadfit.data.readers.sizes import GZIP_SIGNATURE, gunzip
+from steadfit.data.readers.sizes import gunzip, is_gzip
 from steadfit.data.readers.text import as_utf8
 from steadfit.data.readers.workbook import read_workbook
 from steadfit.data.table import Table
@@ -28,7 +28,7 @@ SIGNATURES = {
 def read_file(data: memoryview, reading: Reading) -> Table:
     """The table as its format gives it, for `settled` to finish."""
     field = reading.field
-    data = memoryview(gunzip(f"`{field}`", data, reading.limits)) if data[:2] == GZIP_SIGNATURE else data
+    data = memoryview(gunzip(f"`{field}`", data, reading.limits)) if is_gzip(data) else data
     kind = next((kind for kind, signature in SIGNATURES.items() if signature.match(data)), "CSV")
     try:
         return _read(kind, data, reading)

@@ -16,7 +16,7 @@ Row = Sequence[str]  # trimmed cells
 
 def find_header(rows: Sequence[Row]) -> int:
     """The position of the first row that is neither empty nor a title. Some row must hold something."""
-    filled = {at: count for at, row in enumerate(rows) if (count := len(row) - row.count(""))}
+    filled = {at: count for at, row in enumerate(rows) if (count := n_filled(row))}
     positions = list(filled)
     usual = median_high(filled[at] for at in positions[len(positions) // 2 :])
 
@@ -50,3 +50,8 @@ def named_table(
         name: column_at(at) if uses[name] == 1 else repeated(uses[name]) for at, name in enumerate(names) if name
     }
     return Table(field, columns, range(n_rows), source)
+
+
+def n_filled(row: Row) -> int:
+    """The number of cells that are not empty."""
+    return len(row) - row.count("")

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections import ChainMap, Counter
+from collections import ChainMap
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from types import NoneType
@@ -16,23 +15,20 @@ import polars as pl
 import simdjson
 
 from steadfit.data.readers.header import repeated
+from steadfit.data.readers.json_document import CountingObject, outlined, restore, slice_texts
 from steadfit.data.readers.options import Reading
-from steadfit.data.readers.outline import Array, outline
+from steadfit.data.readers.outline import Array
 from steadfit.data.readers.sizes import FREE_CELLS, require_cells
 from steadfit.data.readers.transpose import transpose
 from steadfit.data.table import Column, Numbers, Source, Table, Text, Unusable, assemble
 from steadfit.errors import Refusal, quote
 from steadfit.limits import Limits
 
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # An absent key takes no bytes but fills a cell, so a short text could ask for a vast table.
 MAX_CELLS_PER_BYTE = 4
 JSON_LINES = re.compile(rb"\s*\{[^\n]*\}[ \r]*\n\s*\{")
 ROW_NAMES = Source(row_names=frozenset(["_row"]))  # as jsonlite writes them
 OTHER_ORIENTS = ({"columns", "index", "data"}, {"schema", "data"})  # pandas' "split" and "table"
-NAN_HINT = (
-    " JSON has no NaN or Infinity, though Python's `json.dumps` writes them. Send null, as pandas' `to_json` does."
-)
 KINDS = {
     int: "a number",
     float: "a number",
@@ -46,30 +42,22 @@ KINDS = {
 Run = Column | int | list[Any]
 
 
-class _Object(dict[str, Any]):
-    """A JSON object that knows which of its keys it had more than once."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        self.uses = Counter(key for key, _ in pairs) if len(self) < len(pairs) else Counter()
-
-
 def read_document(body: bytes | memoryview, table_fields: Collection[str], limits: Limits) -> dict[str, Any]:
     """The fields of a JSON object, with a `Table` for each of `table_fields`."""
-    with _outlined(body) as (document, arrays):
+    with outlined(body) as (document, arrays):
         if not isinstance(document, dict):
             raise Refusal("invalid_request", "The body must be a JSON object with the request's fields.")
         return {
             field: _table(field, value, arrays, limits)
             if field in table_fields and value is not None
-            else _restore(value, arrays)
+            else restore(value, arrays)
             for field, value in document.items()
         }
 
 
 def read_table(field: str, text: bytes, limits: Limits) -> Table:
     """A JSON text that is one table."""
-    with _outlined(text, f"`{field}`") as (value, arrays):
+    with outlined(text, f"`{field}`") as (value, arrays):
         return _table(field, value, arrays, limits)
 
 
@@ -79,74 +67,6 @@ def read_json_file(text: bytes, reading: Reading) -> Table:
         text = b"[%b]" % b",".join(line for line in text.splitlines() if line.strip())
     table = read_table(reading.field, text, reading.limits)
     return replace(table, source=replace(table.source, kind="JSON text"))
-
-
-def read_value(field: str, text: bytes) -> Any:
-    """A JSON text as plain Python values."""
-    with _outlined(text, f"`{field}`") as (value, arrays):
-        return _restore(value, arrays)
-
-
-@contextmanager
-def _outlined(body: bytes | memoryview, subject: str = "This") -> Iterator[tuple[Any, list[Array]]]:
-    text = memoryview(body)
-    text = text[len(BYTE_ORDER_MARK) :] if text[: len(BYTE_ORDER_MARK)] == BYTE_ORDER_MARK else text
-    skeleton, arrays = outline(text)
-    try:
-        document = orjson.loads(skeleton)
-        # A repeated key hides its earlier value, which no reader will parse, and which must be valid all the same.
-        hidden = set(range(len(arrays))).difference(_array_numbers(document) if arrays else ())
-        for number in hidden:
-            _restore([number], arrays)
-        if hidden or skeleton.count(b'":') > _n_keys(document):
-            document = json.loads(skeleton, object_pairs_hook=_Object)
-        yield document, arrays
-    except orjson.JSONDecodeError as error:
-        located = _locate(text, error)
-        hint = NAN_HINT if located.doc[located.pos :][:9].lstrip("-").startswith(("NaN", "Inf")) else ""
-        raise Refusal("invalid_json", f"{subject} is not valid JSON: {located}.{hint}", 400) from None
-
-
-def _array_numbers(value: Any) -> Iterator[int]:
-    if isinstance(value, list):
-        yield value[0]
-    elif isinstance(value, dict):
-        for item in value.values():
-            yield from _array_numbers(item)
-
-
-def _n_keys(value: Any) -> int:
-    return (
-        len(value) + sum(_n_keys(item) for item in value.values() if type(item) is dict) if type(value) is dict else 0
-    )
-
-
-def _locate(text: memoryview, error: orjson.JSONDecodeError) -> orjson.JSONDecodeError:
-    """The same error with its position in the whole text, not in a slice."""
-    try:
-        orjson.loads(text)
-    except orjson.JSONDecodeError as located:
-        return located
-    return error
-
-
-def _restore(value: Any, arrays: list[Array]) -> Any:
-    if isinstance(value, list):
-        return [item for text in _texts(arrays[value[0]]) for item in orjson.loads(text)]
-    if isinstance(value, dict):
-        return {key: _restore(item, arrays) for key, item in value.items()}
-    return value
-
-
-def _texts(array: Array) -> Iterator[bytes]:
-    """Each slice of an array as a JSON array of its own."""
-    slices = array.slices()
-    for elements in slices:
-        text = b"".join((b"[", elements, b"]"))
-        # A blank slice means a stray comma, which the parser would take for an empty array.
-        if len(slices) > 1 and text[1:].lstrip() == b"]":
-            raise orjson.JSONDecodeError("trailing comma", "", 0)
-        yield text
 
 
 def _table(field: str, value: Any, arrays: list[Array], limits: Limits) -> Table:
@@ -168,7 +88,11 @@ def _table(field: str, value: Any, arrays: list[Array], limits: Limits) -> Table
 
 
 def _repeats(value: dict[str, Any]) -> dict[str, Unusable]:
-    return {name: repeated(uses) for name, uses in value.uses.items() if uses > 1} if isinstance(value, _Object) else {}
+    return (
+        {name: repeated(uses) for name, uses in value.uses.items() if uses > 1}
+        if isinstance(value, CountingObject)
+        else {}
+    )
 
 
 def _runs_by_key(
@@ -192,7 +116,7 @@ def _runs_by_column(
         if not isinstance(value, list):
             raise Refusal("invalid_table", f"Column {quote(name)} of `{field}` must be a list of values.")
         runs: list[Run] = []
-        for text in _texts(arrays[value[0]]):
+        for text in slice_texts(arrays[value[0]]):
             runs.append(_decode(parser, text))
             n_cells += _length(runs[-1])
             require_cells(field, n_cells, limits)
@@ -204,10 +128,10 @@ def _runs_by_record(field: str, array: Array, limits: Limits) -> tuple[dict[str,
     repeats: dict[str, Unusable] = {}
     runs: dict[str, list[Run]] = {}
     most_cells = FREE_CELLS + MAX_CELLS_PER_BYTE * (array.cuts[-1] - array.cuts[0])
-    for text in _texts(array):
+    for text in slice_texts(array):
         if texts := transpose(text):
             keys, *columns = texts
-            found: dict[str, Run] = _Object(
+            found: dict[str, Run] = CountingObject(
                 list(zip(orjson.loads(keys), [_decode(parser, c) for c in columns], strict=True))
             )
             repeats |= _repeats(found)
@@ -215,7 +139,7 @@ def _runs_by_record(field: str, array: Array, limits: Limits) -> tuple[dict[str,
         else:
             records = _records(field, text, n_rows)
             if text.count(b'":') > sum(map(len, records)):  # more keys were written than read, or text holds the like
-                repeats |= ChainMap(*map(_repeats, json.loads(text, object_pairs_hook=_Object)))
+                repeats |= ChainMap(*map(_repeats, json.loads(text, object_pairs_hook=CountingObject)))
             found, names, count = {}, list(dict.fromkeys(chain.from_iterable(records))), len(records)
         runs |= {name: [n_rows] for name in names if name not in runs}
         if len(runs) * (n_rows + count) > most_cells:

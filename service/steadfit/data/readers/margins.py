@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from steadfit.data.readers.cells import MISSING, DecimalMark, interpret
-from steadfit.data.readers.header import Row
+from steadfit.data.readers.header import Row, n_filled
 from steadfit.data.readers.options import Reading
 from steadfit.data.table import Numbers
 from steadfit.errors import quote_some
@@ -31,16 +31,16 @@ def find_notes(first_rows: Sequence[Row], last_rows: Sequence[Row], width: int) 
 
     def is_data(row: Row) -> bool:
         fits = (not row[at] or row[at] in MISSING or _is_figure(row, at) for at in numeric if at < len(row))
-        return _filled(row) >= min(width, 2) and all(fits)
+        return n_filled(row) >= min(width, 2) and all(fits)
 
     def starts_notes(at: int) -> bool:
         row = last_rows[at]
-        if not _filled(row) or (
-            _filled(row) == 1 and any(_is_figure(row, c) or row[c] in MISSING for c in range(len(row)))
+        if not n_filled(row) or (
+            n_filled(row) == 1 and any(_is_figure(row, c) or row[c] in MISSING for c in range(len(row)))
         ):
             return False
-        set_apart = at > 2 and not _filled(last_rows[at - 1]) and all(map(_filled, last_rows[:2]))
-        lone = _filled(row) == 1 and bool(row[0])
+        set_apart = at > 2 and not n_filled(last_rows[at - 1]) and all(map(n_filled, last_rows[:2]))
+        lone = n_filled(row) == 1 and bool(row[0])
         return (lone and (len(row) < width or 0 in numeric or bool(NOTE_START.match(row[0])))) or set_apart
 
     end = max((at for at, row in enumerate(last_rows) if is_data(row)), default=None)
@@ -84,7 +84,7 @@ def like_data(titles: Sequence[Row]) -> list[int]:
     return [
         at
         for at, row in enumerate(titles)
-        if _filled(row) > 1 and any(map(str.isdigit, re.split("[.,|]", "|".join(row))))
+        if n_filled(row) > 1 and any(map(str.isdigit, re.split("[.,|]", "|".join(row))))
     ]
 
 
@@ -109,10 +109,6 @@ def _ends_in_sum(cells: pl.Series) -> bool:
     above = cells[:-1]
     sums = len(above) > 2 and cells[-1] and math.isclose(cells[-1], above.sum(), rel_tol=1e-4)
     return bool(sums and (above > 0).sum() > 2 and (above >= 0).all())
-
-
-def _filled(row: Row) -> int:
-    return len(row) - row.count("")
 
 
 def _is_figure(row: Row, at: int) -> bool:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 
@@ -25,11 +26,18 @@ def _settled(column: Column | Unusable, reading: Reading) -> Column | Unusable:
             column = replace(column, values=column.values.set(column.values.is_in(reading.missing), None))
         dated = with_dates(column, reading)
         return with_flags(dated, reading) if isinstance(dated, Text) else dated
-    if isinstance(column, Numbers) and reading.missing and not (column.boolean or column.date):
-        marks = []
-        for mark in reading.missing:
-            with suppress(ValueError):
-                marks.append(float(mark.replace(",", ".")))
+    if isinstance(column, Numbers) and reading.missing and not column.boolean:
+        marks = [value for mark in reading.missing for value in _values_of(mark, date=column.date)]
         if (marked := np.isin(column.values, marks)).any():
             return replace(column, values=np.where(marked, np.nan, column.values))
     return column
+
+
+def _values_of(mark: str, *, date: bool) -> list[float]:
+    """What a typed column may hold for a mark. Stata, by default, rounds -99.9 to 32 bits."""
+    with suppress(ValueError):
+        if date:
+            return [(datetime.fromisoformat(mark).date() - datetime(1970, 1, 1).date()).days]
+        number = float(mark.replace(",", "."))
+        return [number] if number.is_integer() else [number, float(np.float32(number))]
+    return []

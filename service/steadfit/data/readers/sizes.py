@@ -49,3 +49,8 @@ def gunzip(subject: str, packed: bytes | memoryview, limits: Limits) -> bytes:
             return unpacked.getvalue() if keep else gzip.decompress(packed)
     except (OSError, EOFError, zlib.error):
         raise Refusal("invalid_gzip", f"{subject} is not whole, valid gzip. Compress it again.", 400) from None
+
+
+def is_gzip(data: memoryview) -> bool:
+    """Whether it starts with gzip's signature."""
+    return data[: len(GZIP_SIGNATURE)] == GZIP_SIGNATURE

@@ -8,9 +8,9 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from steadfit.data.readers.cells import DecimalMark, column_of_cells, decimal_mark, describe_cells, trimmed
+from steadfit.data.readers.cells import DecimalMark, column_of_cells, decimal_mark, describe_cells, in_doubt, trimmed
 from steadfit.data.readers.dates import CLOCK_FAULT
-from steadfit.data.readers.header import FIGURE, ROWS_EXAMINED, find_header, named_table
+from steadfit.data.readers.header import FIGURE, ROWS_EXAMINED, find_header, n_filled, named_table
 from steadfit.data.readers.margins import find_notes, find_total, like_data, margin_notices
 from steadfit.data.readers.options import Reading
 from steadfit.data.readers.sheet_xml import SheetMarks, open_workbook
@@ -56,7 +56,7 @@ def _visible_sheets(
         if sheet.height and (sheet.visible == "visible" or reading.sheet is not None):
             cells = trimmed(sheet.to_polars())
             cells.columns = [str(column.absolute_index) for column in sheet.available_columns()]
-            if len(_filled(cells)):
+            if len(_filled_positions(cells)):
                 yield name, cells
 
 
@@ -64,8 +64,8 @@ def _choose(sheets: Iterator[tuple[str, pl.DataFrame]], reading: Reading) -> tup
     """The first sheet with figures, or with two rows of two cells; so a cover note is passed over."""
     first = None
     for name, cells in sheets:
-        rows = _rows(cells, _filled(cells)[:ROWS_EXAMINED])
-        if sum(len(row) - row.count("") > 1 or any(map(FIGURE.fullmatch, row)) for row in rows) > 1:
+        rows = _rows(cells, _filled_positions(cells)[:ROWS_EXAMINED])
+        if sum(n_filled(row) > 1 or any(map(FIGURE.fullmatch, row)) for row in rows) > 1:
             return name, cells
         first = first or (name, cells)
     if first is None:
@@ -79,14 +79,14 @@ def _table(
     load = partial(workbook.load_sheet, sheet, header_row=None, skip_rows=0)
     numbers = load(dtypes="float").to_polars()
     cells = pl.DataFrame(map(_in_full, shown, numbers)).head(reading.last_row or shown.height)
-    filled = _filled(cells)
+    filled = _filled_positions(cells)
     header = _header(cells) if reading.header_row is None else reading.header_row - 1
     if header not in filled:
         raise Refusal("invalid_table", f"Row {header + 1} of `{reading.field}` is empty, so it is no header.")
     names, above, rows = _rows(cells, [header])[0], filled[filled < header], filled[filled > header]
     skipped = above[like_data(_rows(cells, above))].tolist() if reading.header_row is None else []
     cells = pl.DataFrame(_as_meant(column, marks, header) for column in cells)
-    rows = np.union1d(rows, (now := _filled(cells))[now > header])
+    rows = np.union1d(rows, (now := _filled_positions(cells))[now > header])
     first_rows = _rows(cells, rows[:ROWS_EXAMINED])
     last = np.arange(max(header + 1, filled[-1] + 1 - ROWS_EXAMINED), filled[-1] + 1)
     if reading.last_row is None and (notes := find_notes(first_rows, _rows(cells, last), cells.width)) is not None:
@@ -99,7 +99,7 @@ def _table(
 
     def column_at(at: int) -> Column | Unusable:
         column = body.to_series(at)
-        if (failed := column.str.contains(FAILED_FORMULA)).any():
+        if (failed := column.str.contains(FAILED_FORMULA) & ~column.is_in(list(reading.missing))).any():
             remedy = "Open the workbook in a spreadsheet program, mend any error, and save it."
             return Unusable(describe_cells(column, failed, f"where a formula has no value. {remedy}"))
         if 2 * column.str.contains(DURATION).sum() > column.count():
@@ -122,16 +122,15 @@ def _decimal_marks(body: pl.DataFrame, as_booleans: Callable[[], pl.DataFrame], 
     if not any(doubtful):
         return [POINT] * body.width
     # Asked for booleans, the reader gives one for any number, and null for text.
-    typed = [column.filter(truths.is_null()).drop_nulls() for column, truths in zip(body, as_booleans(), strict=True)]
-    mark = decimal_mark(reading, ".", (cell for column in typed for cell in column.head(ROWS_EXAMINED)))
+    as_text = [column.filter(truths.is_null()).drop_nulls() for column, truths in zip(body, as_booleans(), strict=True)]
+    mark = decimal_mark(reading, ".", (cell for column in as_text for cell in column.head(ROWS_EXAMINED)))
 
     def mark_of(column: pl.Series, text: pl.Series) -> DecimalMark:
         if text.str.contains(THREE_DIGITS).sum() < column.str.contains(THREE_DIGITS).sum():
             return POINT
-        # Taking the mark that it does not show as the usual one makes the column ambiguous, as it is.
-        return mark if mark.settled else DecimalMark("," if text.str.contains(r"\.").any() else ".", settled=False)
+        return mark if mark.settled else in_doubt(text)
 
-    return [mark_of(*pair) if unsure else POINT for unsure, *pair in zip(doubtful, body, typed, strict=True)]
+    return [mark_of(*pair) if unsure else POINT for unsure, *pair in zip(doubtful, body, as_text, strict=True)]
 
 
 def _as_meant(column: pl.Series, marks: SheetMarks, header: int) -> pl.Series:
@@ -150,7 +149,7 @@ def _merges_numbers(column: pl.Series, marks: SheetMarks, header: int) -> bool:
     return any(FIGURE.fullmatch(column[top] or "") for top in tops)
 
 
-def _filled(cells: pl.DataFrame) -> Integers:
+def _filled_positions(cells: pl.DataFrame) -> Integers:
     return np.flatnonzero(cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy())
 
 
@@ -159,7 +158,7 @@ def _rows(cells: pl.DataFrame, positions: Integers | list[int]) -> list[list[str
 
 
 def _header(cells: pl.DataFrame) -> int:
-    filled = _filled(cells)[:ROWS_EXAMINED]
+    filled = _filled_positions(cells)[:ROWS_EXAMINED]
     return int(filled[find_header(_rows(cells, filled))]) if len(filled) else 0
 
 

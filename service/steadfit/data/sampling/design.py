@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit.data.design import check_magnitude
 from steadfit.data.levels import numbered
+from steadfit.data.magnitude import check_magnitude
 from steadfit.data.sampling.labels import Crossing, cross, names_in
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some

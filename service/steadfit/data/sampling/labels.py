@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit.data.levels import Level, codes_of, levels_of, require_exact
+from steadfit.data.levels import Level, codes_of, levels_of, require_exact, spelt
 from steadfit.data.table import Numbers, Table
 from steadfit.stats.arrays import Integers, number_pairs
 
@@ -20,13 +20,17 @@ class Crossing:
 
     def label(self, cell: int) -> str:
         """A cell as text, such as `retail:north`."""
-        return ":".join(str(level).lower() if isinstance(level, bool) else str(level) for level in self.cells[cell])
+        return ":".join(map(spelt, self.cells[cell]))
 
 
 def names_in(text: str, table: Table) -> list[str]:
     """The columns of `industry:region`, unless one column has that whole name."""
-    names = [text] if table.find(text) else [name.strip() for name in text.split(":")]
-    return list(dict.fromkeys(name if table.find(name) else name.strip("`") for name in names))
+    return [text] if table.find(text) else list(dict.fromkeys(crossed_names(text)))
+
+
+def crossed_names(text: str) -> list[str]:
+    """The two names of `industry:region`, without any backticks."""
+    return [name.strip().strip("`") for name in text.split(":")]
 
 
 def cross(table: Table, names: Sequence[str]) -> Crossing:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from steadfit.data.design import check_magnitude
+from steadfit.data.magnitude import check_magnitude
 from steadfit.data.sampling.design import complete
 from steadfit.data.sampling.labels import cross, names_in
 from steadfit.data.table import Numbers, Table

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit.data.design import check_magnitude
 from steadfit.data.formula.expressions import check_expression, compute
 from steadfit.data.formula.parser import parse_expression
 from steadfit.data.formula.syntax import Call, Chain, Node, Signed, column_names, walk
 from steadfit.data.levels import Level
+from steadfit.data.magnitude import check_magnitude
 from steadfit.data.sampling.labels import Crossing, cross
 from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal, blaming, quote

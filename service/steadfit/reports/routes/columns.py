@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from steadfit.errors import quote_some
 from steadfit.reports.columns import counts, cut_note, each, labels
-from steadfit.reports.routes.parts import MOST_TERMS
+from steadfit.reports.parts.common import MOST_TERMS
 from steadfit.reports.sections import Fact, Facts, ReportColumn, ReportTable, Section
 from steadfit_schemas.columns import ColumnsRequest, ColumnsResponse
 

@@ -7,9 +7,9 @@ import numpy as np
 from steadfit.analyses.regression.findings import LARGE_COOKS_DISTANCE, SIGNIFICANT, TEST_NAMES
 from steadfit.models.fitted import Fitted
 from steadfit.reports.columns import amounts, counts, cut_note, each, labels, largest, numbers, p_values, rounded
-from steadfit.reports.routes.glm import family_facts
-from steadfit.reports.routes.parts import MOST_ROWS, MOST_TERMS, ROW, WIDEST_MATRIX, rows_fact
-from steadfit.reports.routes.residuals import influence_plots, residual_kind
+from steadfit.reports.parts.common import MOST_ROWS, MOST_TERMS, ROW, WIDEST_MATRIX, rows_fact
+from steadfit.reports.parts.residuals import influence_plots, residual_kind
+from steadfit.reports.parts.summaries import family_facts
 from steadfit.reports.sections import Fact, Facts, Findings, Plots, ReportTable, Section
 from steadfit.reports.wording import number
 from steadfit.stats.diagnostics.influence import influence

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from steadfit.reports.columns import cut_note, each, labels, percents, rounded
-from steadfit.reports.routes.domains import MOST_DOMAINS, estimate_columns
-from steadfit.reports.routes.intervals import MOST_NAMED, Series, interval_plot, series_of
-from steadfit.reports.routes.parts import coefficient_tables
+from steadfit.reports.parts.common import coefficient_tables
+from steadfit.reports.parts.domains import MOST_DOMAINS, estimate_columns
+from steadfit.reports.parts.intervals import MOST_NAMED, Series, interval_plot, series_of
 from steadfit.reports.sections import Fact, Facts, Plots, ReportTable, Section
 from steadfit.reports.wording import number
 from steadfit_schemas.fay_herriot import FayHerriotRequest, FayHerriotResponse, ModelledArea

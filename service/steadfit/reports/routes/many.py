@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from steadfit.data.coding import INTERCEPT
+from steadfit.data.levels import spelt
 from steadfit.reports.columns import counts, cut_note, labels, largest, numbers, rounded
 from steadfit.reports.marks import Rule
-from steadfit.reports.routes.intervals import Series, interval_plot
-from steadfit.reports.routes.parts import MOST_ROWS, MOST_TERMS, covariance_facts, interval_names
+from steadfit.reports.parts.common import MOST_ROWS, MOST_TERMS, covariance_facts, interval_names
+from steadfit.reports.parts.intervals import Series, interval_plot
 from steadfit.reports.sections import Fact, Facts, Plots, ReportColumn, ReportTable, Section
 from steadfit.reports.wording import p_value, words
 from steadfit.stats.arrays import Integers
@@ -55,10 +57,10 @@ def _terms(request: ManyRequest, table: ManyCoefficients, by_term: dict[str, lis
 
 def _plots(request: ManyRequest, table: ManyCoefficients, by_term: dict[str, list[int]]) -> Iterator[Plots]:
     plots = []
-    for term in sorted(by_term, key=lambda term: term == "Intercept")[: min(max(len(by_term) - 1, 1), MOST_PLOTS)]:
+    for term in ([term for term in by_term if term != INTERCEPT] or list(by_term))[:MOST_PLOTS]:
         rows, several = by_term[term], len(request.responses) > 1
         parts = [*table.groups.values(), *[table.response] * (several or not table.groups)]
-        names = [", ".join(str(part[row]) for part in parts) for row in rows]
+        names = [", ".join(spelt(part[row]) for part in parts) for row in rows]
         unit = table.std_error[rows] if several else 1.0
         series = Series("", *(values[rows] / unit for values in (table.estimate, table.conf_low, table.conf_high)))
         quantity = "Estimate, in standard errors" if several else "Estimate"
@@ -71,7 +73,7 @@ def _plots(request: ManyRequest, table: ManyCoefficients, by_term: dict[str, lis
 def _coefficients(request: ManyRequest, table: ManyCoefficients) -> ReportTable:
     rows: Integers = np.arange(len(table.term))
     if len(rows) > MOST_SHOWN:
-        rows = largest(np.where(np.array(table.term, dtype=object) == "Intercept", 0, table.statistic), MOST_SHOWN)
+        rows = largest(np.where(np.array(table.term, dtype=object) == INTERCEPT, 0, table.statistic), MOST_SHOWN)
     low, high = interval_names(request.level)
     values = {"Estimate": table.estimate, "Std. error": table.std_error, low: table.conf_low, high: table.conf_high}
     tests = {"p-value": table.p_value} | ({} if request.p_adjust == "none" else {"Adjusted": table.adjusted_p_value})

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from steadfit.reports.columns import amounts, each, flags, labels, largest, percents
+from steadfit.data.coding import Coding
+from steadfit.reports.columns import amounts, cut_note, each, flags, labels, largest, percents
 from steadfit.reports.marks import Guide, Labels, Mark, Points, Rule
-from steadfit.reports.routes.domains import domain_plot, domain_table, estimate_fact
-from steadfit.reports.routes.parts import ROWS_FROM_ZERO, coefficient_tables, event_facts, unit_name
+from steadfit.reports.parts.common import ROWS_FROM_ZERO, coefficient_tables, event_facts, unit_name
+from steadfit.reports.parts.domains import domain_plot, domain_table, estimate_fact
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit.reports.wording import is_known, number
 from steadfit.stats.arrays import Floats
-from steadfit.stats.glm.fit import Fit
 from steadfit_schemas.robust_total import InfluentialUnit, RobustTotalRequest, RobustTotalResponse, SampledUnits
 
 TITLE = "Robust population total"
-LABELLED = 12
+LABELLED, MOST_LISTED = 12, 200
 
 
-def sections(request: RobustTotalRequest, response: RobustTotalResponse, fit: Fit) -> Iterator[Section]:
+def sections(request: RobustTotalRequest, response: RobustTotalResponse, coding: Coding) -> Iterator[Section]:
     """The report's parts, in order."""
     units, level = response.units, request.level
     threshold = f", threshold {number(response.threshold)}" if is_known(response.threshold) else ""
@@ -36,7 +36,7 @@ def sections(request: RobustTotalRequest, response: RobustTotalResponse, fit: Fi
     yield Plots([_bias_plot(units, response.threshold), beside])
     yield domain_table(domains, "blup", level)
     yield _editing_table(response.influential)
-    yield from coefficient_tables(response.coefficients, level)
+    yield from coefficient_tables(response.coefficients, level, coding)
 
 
 def _bias_plot(units: SampledUnits, threshold: float | None) -> Plot:
@@ -65,7 +65,8 @@ def _unit_marks(units: SampledUnits, y: Floats) -> list[Mark]:
     ]
 
 
-def _editing_table(units: Sequence[InfluentialUnit]) -> ReportTable:
+def _editing_table(listed: Sequence[InfluentialUnit]) -> ReportTable:
+    units = listed[:MOST_LISTED]
     columns = [
         labels("Unit", (unit_name(unit.id, unit.row) for unit in units)),
         amounts("Observed", each(units, "observed")),
@@ -76,4 +77,5 @@ def _editing_table(units: Sequence[InfluentialUnit]) -> ReportTable:
     ]
     if any(each(units, "take_all")):
         columns.append(flags("Take-all", each(units, "take_all")))
-    return ReportTable("Units to check first", columns, ROWS_FROM_ZERO * any(unit.id is None for unit in units))
+    notes = cut_note(len(units), len(listed), "the first"), ROWS_FROM_ZERO * any(unit.id is None for unit in units)
+    return ReportTable("Units to check first", columns, " ".join(filter(None, notes)))

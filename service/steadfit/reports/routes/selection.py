@@ -8,9 +8,9 @@ from steadfit.analyses.notices import count
 from steadfit.models.fitted import Fitted
 from steadfit.reports.columns import counts, cut_note, each, labels, p_values, rounded
 from steadfit.reports.marks import Line, Points
-from steadfit.reports.routes import glm, ols
-from steadfit.reports.routes.intervals import MOST_NAMED
-from steadfit.reports.routes.parts import MOST_TERMS, coefficient_tables
+from steadfit.reports.parts.common import MOST_TERMS, coefficient_tables
+from steadfit.reports.parts.intervals import MOST_NAMED
+from steadfit.reports.parts.summaries import glm_facts, linear_facts
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportColumn, ReportTable, Section
 from steadfit.reports.wording import aligned, fixed, is_known
 from steadfit_schemas.glm import GlmSummary
@@ -49,13 +49,13 @@ def sections(request: SelectRequest, response: SelectResponse, model: Fitted) ->
             [Fact("Started from", start.formula, value), Fact("Ended", reason or ENDINGS[response.ending], moves)]
         )
     summary = response.summary
-    yield Facts(glm.summary_facts(summary, model) if isinstance(summary, GlmSummary) else ols.summary_facts(summary))
+    yield Facts(glm_facts(summary, model) if isinstance(summary, GlmSummary) else linear_facts(summary))
     if response.best_by_size and isinstance(summary, OlsSummary):
         subsets, chosen = _with_winner(request, response.best_by_size, response.selected, summary)
         yield Plots(
-            [_size_plot(subsets, [chosen], measure) for measure in dict.fromkeys([request.criterion, "r_squared"])]
+            [_size_plot(subsets, chosen, measure) for measure in dict.fromkeys([request.criterion, "r_squared"])]
         )
-        yield _subset_table(subsets, [chosen])
+        yield _subset_table(subsets, chosen)
     if start and (steps := response.steps):
         yield Plots(_path_plots(start, steps, criterion))
         yield _step_table(start, steps, criterion, "F" if model.kind.family.free_dispersion else "Chi-square")
@@ -74,11 +74,11 @@ def _with_winner(
     return sorted([*subsets, winner], key=lambda subset: subset.size), winner
 
 
-def _size_plot(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset], measure: str) -> Plot:
+def _size_plot(subsets: Sequence[BestSubset], chosen: BestSubset, measure: str) -> Plot:
     best = list({subset.size: subset for subset in reversed(subsets)}.values())
     marks = [
         Points(each(subsets, "size"), each(subsets, measure), tone="muted"),
-        Points(each(chosen, "size"), each(chosen, measure), "Selected", "accent"),
+        Points([chosen.size], each([chosen], measure), "Selected", "accent"),
     ]
     line = Line(each(best, "size"), each(best, measure), "Best of each size")
     name = CRITERIA[measure]
@@ -109,15 +109,15 @@ def _path_plots(start: SelectedModel, steps: Sequence[SelectionStep], criterion:
     ]
 
 
-def _subset_table(subsets: Sequence[BestSubset], chosen: Sequence[BestSubset]) -> ReportTable:
-    shown = subsets[:MOST_TERMS]
+def _subset_table(subsets: Sequence[BestSubset], chosen: BestSubset) -> ReportTable:
+    shown = [subset for at, subset in enumerate(subsets) if at < MOST_TERMS or subset is chosen]
     columns = [
         counts("Size", each(shown, "size")),
         *(rounded(CRITERIA[field], each(shown, field), decimals) for field, decimals in DECIMALS.items()),
-        labels("", ("selected" if subset in chosen else "" for subset in shown)),
+        labels("", ("selected" if subset is chosen else "" for subset in shown)),
         ReportColumn("Terms", [" + ".join(subset.terms) or "(none)" for subset in shown], numeric=False),
     ]
-    return ReportTable("Best subsets", columns, cut_note(len(shown), len(subsets), "the smallest"))
+    return ReportTable("Best subsets", columns, cut_note(len(shown), len(subsets), "the smallest, and the selected"))
 
 
 def _step_table(start: SelectedModel, steps: Sequence[SelectionStep], criterion: str, statistic: str) -> ReportTable:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from steadfit.reports.columns import amounts, counts, each, labels
-from steadfit.reports.routes.domains import domain_plot, domain_table, estimate_columns, estimate_fact, shown_domains
-from steadfit.reports.routes.intervals import interval_plot, series_of
-from steadfit.reports.routes.parts import ROWS_FROM_ZERO, coefficient_tables, convergence_fact, event_facts, unit_name
+from steadfit.reports.parts.common import ROWS_FROM_ZERO, coefficient_tables, convergence_fact, event_facts, unit_name
+from steadfit.reports.parts.domains import domain_plot, domain_table, estimate_columns, estimate_fact, shown_domains
+from steadfit.reports.parts.intervals import interval_plot, series_of
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportColumn, ReportTable, Section
 from steadfit.reports.wording import is_known, number
 from steadfit_schemas.small_area import AreaEstimate, SmallAreaRequest, SmallAreaResponse

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit.reports.columns import cut_note, estimates, inputs
 from steadfit.reports.marks import Band, Line, Mark, Points, Spans
-from steadfit.reports.routes.parts import MOST_ROWS, interval_names, rows_fact
+from steadfit.reports.parts.common import MOST_ROWS, interval_names, rows_fact
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit.reports.wording import level_of, number
 from steadfit.stats.diagnostics.residuals import Cloud

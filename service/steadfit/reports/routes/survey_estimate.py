@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
+from steadfit.data.levels import spelt
 from steadfit.reports.columns import (
     amounts,
     counts,
@@ -15,9 +16,9 @@ from steadfit.reports.columns import (
     rounded,
     separate,
 )
-from steadfit.reports.routes.domains import MOST_DOMAINS, estimate_fact
-from steadfit.reports.routes.intervals import MOST_NAMED, interval_plot, series_of
-from steadfit.reports.routes.parts import MOST_ROWS, ROWS_FROM_ZERO, interval_names, unit_name
+from steadfit.reports.parts.common import MOST_ROWS, ROWS_FROM_ZERO, interval_names, unit_name
+from steadfit.reports.parts.domains import MOST_DOMAINS, estimate_fact
+from steadfit.reports.parts.intervals import MOST_NAMED, interval_plot, series_of
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit_schemas.survey_estimate import (
     InfluentialValue,
@@ -62,12 +63,12 @@ def sections(request: SurveyEstimateRequest, response: SurveyEstimateResponse, f
 
 def _name(record: SurveyEstimate) -> str:
     if record.level is not None:
-        return f"{'Count' if record.measure == 'total' else 'Share'} of {record.variable} = {record.level}"
+        return f"{'Count' if record.measure == 'total' else 'Share'} of {record.variable} = {spelt(record.level)}"
     return record.variable if record.measure == "derived" else f"{record.measure.title()} of {record.variable}"
 
 
 def _cell(record: SurveyEstimate) -> str:
-    return ", ".join(map(str, record.domain.values()))
+    return ", ".join(map(spelt, record.domain.values()))
 
 
 def _plot(records: Sequence[SurveyEstimate], level: float) -> Plot:
@@ -101,12 +102,13 @@ def _table(title: str, heading: str, records: Sequence[SurveyEstimate], names: l
 
 def _editing_table(values: Sequence[InfluentialValue]) -> ReportTable:
     shown = sorted(values, key=lambda value: (not value.treated, -abs(value.share or 0.0)))[:MOST_ROWS]
+    column = amounts if len(set(each(shown, "variable"))) == 1 else separate  # each has its own unit
     columns = [
         labels("Variable", each(shown, "variable")),
         labels("Unit", (unit_name(value.id, value.row) for value in shown)),
-        amounts("Observed", each(shown, "observed")),
-        amounts("Adjusted", each(shown, "adjusted_value")),
-        amounts("Conditional bias", each(shown, "conditional_bias")),
+        column("Observed", each(shown, "observed")),
+        column("Adjusted", each(shown, "adjusted_value")),
+        column("Conditional bias", each(shown, "conditional_bias")),
         percents("Share of total", each(shown, "share")),
         flags("Treated", each(shown, "treated")),
     ]

@@ -1,1 +1,1 @@
-"""Checks of a fitted linear model."""
+"""Checks of a fitted linear or generalised linear model."""

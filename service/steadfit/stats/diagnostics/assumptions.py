@@ -27,7 +27,7 @@ def assumption_tests(fit: Fit, measures: Influence) -> dict[str, Test]:
     """The tests that suit the family, by name: of the distribution, the variance, independence, form and outliers."""
     step, family = fit.least_squares, fit.model.family
     normal, continuous = fit.model.is_linear, family.distribution in ("gaussian", "gamma")
-    binary = family.highest == 1 and not (fit.model.y % 1).any()
+    binary = family.highest == 1 and not fit.model.grouped_rows.any()
     tests: dict[str, tuple[bool, Callable[[], Test]]] = {
         "shapiro_wilk": (family.name == "gaussian", lambda: _shapiro_wilk(step)),
         "jarque_bera": (family.name == "gaussian", lambda: _jarque_bera(step)),

@@ -19,7 +19,7 @@ GROSS, MOST_GROSS = 4.0, 0.15  # a deviance residual, and the share of rows that
 def can_be_overdispersed(fit: Fit) -> bool:
     """Whether its family fixes the variance, and its responses could have another, as 0 and 1 cannot."""
     model = fit.model
-    return model.family.name == "poisson" or (model.family.name == "binomial" and bool((model.y % 1).any()))
+    return model.family.name == "poisson" or (model.family.name == "binomial" and bool(model.grouped_rows.any()))
 
 
 def overdispersion(fit: Fit, rows: Booleans | bool = True) -> Test:
@@ -53,7 +53,7 @@ def overdispersed_groups(model: Model, mu: Floats, stack: Stack, df: Floats, dis
     rows = (model.weights > 0) & ~model.at_bound(mu)
     (excess, variances), share = _excess(model, mu), df / stack.n_obs
     z = stack.sums((excess - stack.spread(share)) * rows) / np.sqrt(share * stack.sums(variances * rows))
-    possible = model.family.name == "poisson" or stack.sums(model.y % 1) > 0
+    possible = model.family.name == "poisson" or stack.sums(model.grouped_rows * model.weights) > 0
     flagged: Booleans = possible & (dispersions > OVERDISPERSED) & (special.ndtr(-z) < SIGNIFICANT)
     return flagged
 

@@ -15,7 +15,7 @@ from steadfit.stats.glm.fit import Fit, derivatives, has_one_peak, step_toleranc
 from steadfit.stats.glm.model import Model
 from steadfit.stats.linear.covariance import Covariance, Sandwich, squared_scores, standard_errors
 from steadfit.stats.linear.fit import scale_of
-from steadfit.stats.stack import LEAST_SQUARES, Stack
+from steadfit.stats.stack import MIN_SUM_OF_SQUARES, Stack
 
 MAX_ITERATIONS = 12
 # Ratios of sums of squares that are too near to rounding error for the batch to judge: of a fit, and of a sandwich.
@@ -80,7 +80,7 @@ def fit_batch(model: Model, stack: Stack, sandwich: Sandwich | None) -> Batch:
     root = stack.prior_root if model.is_linear else stack.root(information)
     precisions = 1 / model.variances(mu)
     pearson = stack.sums((model.y - mu) ** 2 * precisions)
-    settled &= (df > 0) & (pearson > np.maximum(NEAR_EXACT * stack.sums(model.y**2 * precisions), LEAST_SQUARES))
+    settled &= (df > 0) & (pearson > np.maximum(NEAR_EXACT * stack.sums(model.y**2 * precisions), MIN_SUM_OF_SQUARES))
     dispersion = pearson / df if model.family.free_dispersion else np.ones(len(df))
     covariance = np.eye(root.shape[1]) * dispersion[:, np.newaxis, np.newaxis]  # of the effects
     if sandwich is not None:
@@ -132,11 +132,11 @@ def _newton(model: Model, stack: Stack) -> tuple[Floats, Floats, Booleans]:
     """The coefficients, the linear predictor, and which groups converged. The first means lie halfway to y."""
     mu = (model.y + stack.spread(stack.sums(model.weights * model.y) / stack.sums(model.weights))) / 2
     eta, coefficients = model.link.apply(mu), np.zeros(stack.kept.shape)
-    lacking: Floats | float = eta - model.offset  # what X b has yet to supply of eta
+    gap: Floats | float = eta - model.offset  # eta - offset - X b
     for iteration in range(MAX_ITERATIONS):
         score, curvature = derivatives(model, eta, mu, observed=iteration > 0)
-        coefficients += stack.solve(stack.root(curvature), score + curvature * lacking)
-        previous, eta, lacking = eta, stack.dot(coefficients) + model.offset, 0.0
+        coefficients += stack.solve(stack.root(curvature), score + curvature * gap)
+        previous, eta, gap = eta, stack.dot(coefficients) + model.offset, 0.0
         mu, size = model.link.mean(eta), stack.by_group(np.abs(eta - previous)).max(axis=1)
         if not (size >= step_tolerance(model)).any():
             break

@@ -11,7 +11,8 @@ from scipy.linalg import block_diag
 
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats
-from steadfit.stats.glm.fit import Fit, fit_glm, log_likelihood
+from steadfit.stats.glm.fit import Fit, fit_glm
+from steadfit.stats.glm.goodness import log_likelihood
 from steadfit.stats.inference import FTest, f_test
 from steadfit.stats.least_squares import solve
 from steadfit.stats.linear.anova import TermTest
@@ -62,7 +63,7 @@ def _without(fit: Fit, spans: Iterable[range]) -> Reduced:
     part = Matrix.plain(fit.qr.triangle[:, columns])
     start = solve(part, fit.least_squares.effects).coefficients if fit.is_regular and len(columns) else None
     try:
-        reduced = fit_glm(fit.model.with_columns(columns), start)
+        reduced = fit_glm(fit.model.select(columns), start)
     except Refusal:  # no coefficients give possible means
         return math.nan, int(fit.qr.kept[columns].sum())
     return _reached(reduced), reduced.qr.rank

@@ -73,11 +73,17 @@ def _gaussian_likelihood(y: Floats, mu: Floats, weights: Floats, deviance: float
     return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
 
 
+def log_choose(n: Floats, k: Floats) -> Floats:
+    """The log of the binomial coefficient."""
+    ways: Floats = -special.betaln(k + 1, n - k + 1) - np.log1p(n)
+    return ways
+
+
 def _binomial_likelihood(y: Floats, mu: Floats, trials: Floats, deviance: float) -> float:
     mixed = (y > 0) & (y < 1)  # a row of all events or none is fitted with probability 1
     share, trials = y[mixed], trials[mixed]
     events = np.round(share * trials)
-    ways = -special.betaln(events + 1, trials - events + 1) - np.log1p(trials)
+    ways = log_choose(trials, events)
     return float(np.sum(ways + events * np.log(share) + (trials - events) * np.log1p(-share))) - deviance / 2
 
 

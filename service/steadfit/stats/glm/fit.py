@@ -1,6 +1,5 @@
 """The maximum-likelihood fit of a generalised linear model. R: `glm`."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,9 +11,8 @@ from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, divide
 from steadfit.stats.glm.head_start import approach
 from steadfit.stats.glm.model import ROUNDING_FLOOR, TOLERANCE, Convergence, Model, advance, relative_change
-from steadfit.stats.least_squares import QR, solve
+from steadfit.stats.least_squares import QR, decompose, solve
 from steadfit.stats.linear.fit import LeastSquares, fit_each, solved
-from steadfit.stats.matrix import Matrix
 
 MAX_ITERATIONS = 200
 MAX_HALVINGS = 40
@@ -49,7 +47,7 @@ class Fit:
 
     @property
     def qr(self) -> QR:
-        """Of the expected information less the dispersion; for a robust fit, of its equations' expected slope."""
+        """Of X'WX, the expected information times the dispersion; for a robust fit, of its equations' slope."""
         return self.least_squares.qr
 
     @property
@@ -59,7 +57,7 @@ class Fit:
 
     @cached_property
     def deviance(self) -> float:
-        """Twice the log-likelihood that it loses against an exact fit, less the dispersion."""
+        """The unscaled deviance. R: `deviance`."""
         return self.model.deviance(self.mu)
 
     @property
@@ -71,6 +69,11 @@ class Fit:
     def is_regular(self) -> bool:
         """Whether the maximum was reached, and is finite and unique."""
         return self.convergence.converged and not self.convergence.separated and bool(self.qr.kept.all())
+
+    @property
+    def on_boundary(self) -> bool:
+        """Whether finite coefficients put some mean on the edge of its range."""
+        return not self.convergence.separated and self.model.can_overshoot and bool(self.model.at_bound(self.mu).any())
 
     @property
     def spread(self) -> Floats:
@@ -97,18 +100,6 @@ class Fit:
         return np.sign(model.y - self.mu) * np.sqrt(parts)
 
 
-@dataclass(frozen=True)
-class Goodness:
-    """How well a fit does as a whole. A robust fit has no likelihood."""
-
-    deviance: float
-    null_deviance: float
-    log_likelihood: float
-    aic: float
-    bic: float
-    n_downweighted: int | None
-
-
 def fit_glm(model: Model, start: Floats | None = None) -> Fit:
     """`start` may give coefficients near the answer. It changes the time taken, not the fit. Any theta is held."""
     if not model.is_linear:
@@ -128,25 +119,6 @@ def fit_linear_models(models: Sequence[Model]) -> Iterator[Fit]:
     for model, linear in zip(models, fit_each(first.x, [m.y for m in models], weights, first.offset), strict=True):
         mu = model.y - linear.residuals
         yield Fit(model, linear, mu, mu, linear.variance, Convergence(True, 1, last_change=0.0))
-
-
-def goodness(fit: Fit) -> Goodness:
-    """R: `deviance`, `logLik`, `AIC` and `BIC`."""
-    model, likelihood = fit.model, log_likelihood(fit)
-    clipped = None if fit.c is None else int((np.abs(model.y - fit.mu) > fit.c * fit.spread).sum())
-    aic, bic = (penalty * fit.n_parameters - 2 * likelihood for penalty in (2, math.log(len(model.y))))
-    return Goodness(fit.deviance, _null_deviance(model), likelihood, aic, bic, clipped)
-
-
-def log_likelihood(fit: Fit) -> float:
-    """At its maximum. NaN for a robust fit, a quasi family, and counts that are not whole."""
-    model = fit.model
-    return model.family.log_likelihood(model.y, fit.mu, model.weights, fit.deviance) if fit.c is None else math.nan
-
-
-def is_overdispersed(dispersion: float, df: float) -> bool:
-    """Whether Pearson's estimate is plainly above 1, where its standard error would be near sqrt(2 / df)."""
-    return dispersion > OVERDISPERSED and (dispersion - 1) * math.sqrt(df / 2) > 3
 
 
 def _from_scratch(model: Model) -> Fit:
@@ -180,19 +152,6 @@ def _inside_start(model: Model) -> Floats | None:
 
 
 @np.errstate(all="ignore")
-def _null_deviance(model: Model) -> float:
-    """The deviance with the intercept and offset alone."""
-    if not model.x.intercept:
-        return model.deviance(model.link.mean(np.zeros_like(model.y) + model.offset))
-    if isinstance(model.offset, float):
-        if model.y.min() == model.y.max():
-            return 0.0
-        return model.deviance(np.full_like(model.y, np.average(model.y, weights=model.weights)))
-    fit = fit_glm(replace(model, x=Matrix.plain(np.ones((len(model.y), 1)), intercept=True)))
-    return model.deviance(fit.mu) if fit.convergence.converged else np.nan
-
-
-@np.errstate(all="ignore")
 def _head_start(model: Model) -> Floats | None:
     """For a large model, coefficients from the fit to every few rows, improved on all of them."""
     n_rows, width = model.x.dense.shape
@@ -222,7 +181,8 @@ def has_one_peak(model: Model) -> bool:
 @np.errstate(all="ignore")
 def _iterate(model: Model, start: Floats | None) -> Fit:
     """Newton's method as reweighted least squares on the increments, so each step mends the last."""
-    # The first means may come from y, not from coefficients. `gap` is what X b + offset then lacks of eta.
+    # The first eta is the link of starting means, which no coefficients need give.
+    # Then `gap` is eta - offset - X b, until a full step closes it.
     coefficients, eta, mu, gap = _start(model, start)
     deviance, record, kept = np.inf if gap is not None else model.deviance(mu), Convergence(), None
     canonical, tolerance = model.link.name == model.family.canonical_link, step_tolerance(model)
@@ -251,7 +211,7 @@ def _iterate(model: Model, start: Floats | None) -> Fit:
         mu = model.y  # else rounding error would pass for a dispersion
     qr, (score, information) = step.qr, derivatives(model, eta, mu, observed=False)
     if not canonical or record.last_change > SAFE_STEP:
-        qr = solve(model.x, working, information, kept).qr
+        qr = decompose(model.x, information, kept)
     last_step = solved(model.x, eta - model.offset, score / information, information, coefficients, qr)
     dispersion = _pearson_dispersion(model, mu, last_step.df_residual) if model.family.free_dispersion else 1.0
     return Fit(model, last_step, eta, mu, dispersion, record)

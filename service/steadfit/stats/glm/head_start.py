@@ -28,7 +28,7 @@ def approach(model: Model, coefficients: Floats, part: QR, share: float) -> Floa
 
 
 def score_at(model: Model, coefficients: Floats) -> Floats:
-    """The log-likelihood's gradient, less the dispersion. By blocks, so that each is read from memory once."""
+    """The log-likelihood's gradient times the dispersion. By blocks, so that each is read from memory once."""
     score = np.zeros_like(coefficients)
     for rows in blocks(*model.x.dense.shape):
         block = model.take(rows)

@@ -28,6 +28,7 @@ class Model:
     offset: Floats | float
     family: Family
     link: Link
+    has_trials: bool = False  # its binomial weights are known to count each row's trials, and not copies of the row
 
     @property
     def is_linear(self) -> bool:
@@ -39,7 +40,7 @@ class Model:
         offset = self.offset if isinstance(self.offset, float) else self.offset[rows]
         return replace(self, x=self.x.take(rows), y=self.y[rows], weights=self.weights[rows], offset=offset)
 
-    def with_columns(self, columns: Integers) -> "Model":
+    def select(self, columns: Integers) -> "Model":
         """The same response, on only these columns."""
         return replace(self, x=self.x.select(columns))
 
@@ -50,16 +51,22 @@ class Model:
         return bool(np.abs(counts - counts.round()).max() < 1e-3 < counts.max())
 
     @property
+    def grouped_rows(self) -> Booleans:
+        """Which binomial rows are plainly a share of several trials. The others may be 0/1 data."""
+        grouped: Booleans = (self.y % 1 != 0) | (self.has_trials & (self.weights > 1))
+        return grouped
+
+    @property
     def can_overshoot(self) -> bool:
         """Whether finite coefficients can reach the end of the family's range."""
         return not self.link.unitless or (self.family.highest == 1 and self.link.name == "log")
 
     def deviance(self, mu: Floats) -> float:
-        """Twice the log-likelihood that these means lose against an exact fit, less the dispersion."""
+        """The unscaled deviance of these means, sum w d(y, mu)."""
         return max(float(self.weights @ self.family.unit_deviance(self.y, mu)), 0.0)
 
     def variances(self, mu: Floats) -> Floats:
-        """Var y, less the dispersion."""
+        """Var y over the dispersion: V(mu) / w."""
         return self.family.variance(mu) / self.weights
 
     def at_bound(self, mu: Floats) -> Booleans:

@@ -13,7 +13,7 @@ from scipy import special
 
 from steadfit.compilation import compiled
 from steadfit.stats.arrays import Floats
-from steadfit.stats.glm.families import Family
+from steadfit.stats.glm.families import Family, log_choose
 
 LONGEST_SUM = 100
 Partial = tuple[Floats, Floats, Floats]
@@ -107,8 +107,7 @@ def _binomial(mu: Floats, trials: Floats, t: float) -> Partial:
     else:
         count = np.where(inside, cut, 0.0)
         share = special.betaincc(count + 1, trials - count, mu)
-        log_ways = -special.betaln(count + 1, trials - count + 1) - np.log1p(trials)
-        mass = np.exp(log_ways + count * np.log(mu) + (trials - count) * np.log1p(-mu))
+        mass = np.exp(log_choose(trials, count) + count * np.log(mu) + (trials - count) * np.log1p(-mu))
     share = np.where(inside, share, cut >= 0)
     edge = mu * (trials - cut) * mass * inside
     return share, -edge / np.sqrt(variance), share - edge * (cut + 1 - mean - mu) / variance

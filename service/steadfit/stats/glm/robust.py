@@ -13,7 +13,7 @@ from steadfit.stats.glm.families import GAUSSIAN
 from steadfit.stats.glm.fit import MAX_HALVINGS, Fit
 from steadfit.stats.glm.model import Convergence, Model, advance, relative_change
 from steadfit.stats.glm.moments import Moments, huber_moments
-from steadfit.stats.least_squares import solve
+from steadfit.stats.least_squares import decompose, solve
 from steadfit.stats.linear.fit import solved
 
 HUBER_C = 1.345  # 95% efficiency at the normal
@@ -71,7 +71,7 @@ def _by_scoring(start: Fit, c: float, held: float | None) -> Fit:
         step = solve(model.x, working, weights, start.qr.kept)
         qr, change = step.qr, model.x.dot(step.coefficients)
         if far_out:
-            qr = solve(model.x, scores, slopes * gain**2, start.qr.kept).qr
+            qr = decompose(model.x, slopes * gain**2, start.qr.kept)
             length = _root_along(model, eta, change, moments.psi, c)
         else:
             # Scoring overshoots where the data are steeper than expected; a step that undoes the last shows it.

@@ -44,7 +44,7 @@ class Covariance:
     def unseen(self) -> Floats:
         """(rank, k): the directions in which a sandwich sees no variance, since one row or cluster decides them.
 
-        It has no variance either in more directions than `df`, but that is the lot of any sandwich of few clusters.
+        Empty if the sandwich already has the rank `df`: with few clusters it is singular anyway.
         """
         if self.sandwich is None or not np.isfinite(self.sandwich).all():
             return np.zeros((0, 0))

@@ -8,6 +8,7 @@ import numpy as np
 from steadfit.stats.arrays import Booleans, Floats, Integers, row_squares
 from steadfit.stats.least_squares import invert_triangle, triangularise
 from steadfit.stats.linear.fit import LeastSquares
+from steadfit.stats.matrix import Matrix
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _rotate(
     fit: LeastSquares, spans: Sequence[range], terms: tuple[int, ...], work: Floats, settled: Booleans
 ) -> Submodel:
     """Bring the columns of `terms` into echelon form, given that the first len(settled) already are."""
-    columns = np.array([*range(fit.x.intercept), *(c for term in terms for c in spans[term])], dtype=np.intp)
+    columns = term_columns(fit.x, spans, terms)
     moving, done = columns[len(settled) :], int(settled.sum())
     others = np.ones(work.shape[1], dtype=bool)
     others[columns] = False
@@ -110,3 +111,8 @@ def _rotate(
     work = work.copy()
     work[done:, order] = block
     return Submodel(fit, spans, terms, columns, np.concatenate([settled, kept]), work)
+
+
+def term_columns(x: Matrix, spans: Sequence[range], terms: Iterable[int]) -> Integers:
+    """The columns of any intercept, and then of these terms."""
+    return np.array([*range(x.intercept), *(column for term in terms for column in spans[term])], dtype=np.intp)

@@ -6,6 +6,7 @@ import numpy as np
 
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats
+from steadfit.stats.glm.fit import OVERDISPERSED
 from steadfit.stats.glm.model import Model
 from steadfit.stats.mixed.areas import Areas, no_unit_variance
 
@@ -37,3 +38,8 @@ def required_dispersion(areas: Areas, model: Model, coefficients: Floats) -> flo
     if not dispersion * model.family.variance(model.y).sum() > 1e-20 * (model.y @ model.y):
         raise no_unit_variance()
     return dispersion
+
+
+def exceeds_poisson(dispersion: float, df: float) -> bool:
+    """Whether Pearson's estimate is plainly above 1, where its standard error would be near sqrt(2 / df)."""
+    return dispersion > OVERDISPERSED and (dispersion - 1) * math.sqrt(df / 2) > 3

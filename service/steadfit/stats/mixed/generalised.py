@@ -7,10 +7,9 @@ import numpy as np
 
 from steadfit.stats.arrays import Floats, row_squares
 from steadfit.stats.glm.families import POISSON
-from steadfit.stats.glm.fit import is_overdispersed
 from steadfit.stats.glm.model import Model
 from steadfit.stats.mixed.areas import Areas, MixedFit
-from steadfit.stats.mixed.dispersion import required_dispersion, within_dispersion
+from steadfit.stats.mixed.dispersion import exceeds_poisson, required_dispersion, within_dispersion
 from steadfit.stats.mixed.influence import extremes, linearise
 from steadfit.stats.mixed.laplace import fit_laplace
 from steadfit.stats.mixed.posterior import Posterior, known, mean_and_slope, posterior
@@ -39,7 +38,7 @@ class GeneralisedPredictor:
         robust, biases = plain, None
         if explain or self.method == "minmax":
             # Adding the area effects' term, as the linear predictor does, raises the MSE: see docs/methods.md.
-            mu = y - fit.residuals
+            mu = y - fit.residuals  # the log and logit slopes depend on mu alone, so no eta is needed
             biases = extremes(units.times(fit.residuals * fit.information / model.link.slope(mu, mu)))
         if self.method == "minmax" and biases is not None:
             bounds = Support(model.family.lowest, model.family.highest).totals(0.0, self.unsampled)
@@ -85,7 +84,7 @@ def with_dispersion(predictor: GeneralisedPredictor) -> GeneralisedPredictor:
     amounts = model.family is not POISSON or bool((model.y != np.round(model.y)).any())
 
     def judged(start: Floats) -> GeneralisedPredictor:
-        free = amounts or is_overdispersed(*within_dispersion(areas, model, start))
+        free = amounts or exceeds_poisson(*within_dispersion(areas, model, start))
         return replace(predictor, start=start, free_dispersion=free)
 
     first = judged(predictor.start)

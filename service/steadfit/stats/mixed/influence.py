@@ -11,7 +11,8 @@ import numpy as np
 
 from steadfit.compilation import compiled
 from steadfit.stats.arrays import Floats, Integers, matrix_root, row_squares
-from steadfit.stats.mixed.areas import Areas, MixedFit, inverse_information
+from steadfit.stats.mixed.areas import Areas, MixedFit
+from steadfit.stats.mixed.information import inverse_information
 from steadfit.stats.mixed.kernels import dot_row
 
 

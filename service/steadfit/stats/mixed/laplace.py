@@ -13,7 +13,8 @@ from scipy import optimize
 from steadfit.stats.arrays import Floats, matrix_root
 from steadfit.stats.glm.families import GAMMA
 from steadfit.stats.glm.model import Convergence, Model
-from steadfit.stats.mixed.areas import Areas, MixedFit, inverse_information, not_converged
+from steadfit.stats.mixed.areas import Areas, MixedFit, not_converged
+from steadfit.stats.mixed.information import inverse_information
 
 START_VARIANCE = 0.25
 MAX_VARIANCE = 1e4

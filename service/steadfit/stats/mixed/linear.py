@@ -56,7 +56,7 @@ class LinearPredictor:
         return AreaPrediction(plain, robust, plain_fit, fit, biases, fit.residuals, self.unsampled)
 
     def weights(self, fit: MixedFit) -> tuple[InfluenceMatrix, InfluenceMatrix]:
-        """A and W of the EBLUP."""
+        """How each area's error depends on each unit's error (A), and on each area's effect (W)."""
         weights, ratio = self.areas.weights, fit.area_variance / fit.dispersion
         units, areas = linearise(self.areas, weights, ratio, self.unsampled_x, self.unsampled)
         return units.times(weights), areas

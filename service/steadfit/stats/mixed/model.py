@@ -39,7 +39,7 @@ def fit_areas(survey: Survey, pooled: Fit, method: AreaMethod, *, reml: bool) ->
     n_areas = len(survey.observed)
     order = area_order(survey.domains, n_areas)
     model = survey.model.take(order)
-    qr = pooled.qr if model.is_linear else decompose(model.x, pooled.qr.kept)
+    qr = pooled.qr if model.is_linear else decompose(model.x, allowed=pooled.qr.kept)
     areas = by_area(model.x.dot(qr.root), survey.domains[order], n_areas, model.weights)
     predictor: LinearPredictor | GeneralisedPredictor
     if model.is_linear:  # with no coefficients, the predicted sums are those of the offset

@@ -8,7 +8,7 @@ import numpy as np
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats
 from steadfit.stats.inference import t_quantile
-from steadfit.stats.mixed.areas import mse_spread
+from steadfit.stats.mixed.information import mse_spread
 from steadfit.stats.mixed.model import AreaModel
 from steadfit.stats.survey.blup import estimation_variances
 from steadfit.stats.survey.domain_effects import domain_effects
@@ -93,7 +93,7 @@ def _estimates(
     level: float,
 ) -> Estimate[Floats]:
     """Totals with their errors and intervals. Where the MSE is unknown, there is nothing to allow for."""
-    if allowed is None:
+    if allowed is None:  # `mse` is then NaN, or 0 for a total that is known
         return estimate(totals, mse, (totals - mse, totals + mse), possible)
     mse = mse + allowed.unmodelled
     # Satterthwaite: the less is known of the area variance, the less is known of the MSE.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 
 from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.least_squares import QR, solve
+from steadfit.stats.least_squares import QR, decompose
 from steadfit.stats.matrix import Matrix
 
 MAX_ITERATIONS = 60
@@ -55,7 +55,7 @@ def calibrate(design_weights: Floats, targets: Targets) -> Calibration:
     def gap_at(u: Floats) -> Floats:
         return targets.totals - x.transpose_dot(design_weights * ratios_at(u))
 
-    first = qr = solve(x, nothing, regression_weights, targets.allowed).qr
+    first = qr = decompose(x, regression_weights, targets.allowed)
     u, gap = nothing, gap_at(nothing)
     for iteration in range(MAX_ITERATIONS):
         if not (np.abs(gap) > TOLERANCE * targets.sizes)[first.kept].any():
@@ -63,12 +63,12 @@ def calibrate(design_weights: Floats, targets: Targets) -> Calibration:
         if iteration and (targets.raking or np.isfinite(targets.bounds).any()):
             ratios = ratios_at(u)
             slopes = np.where((low < ratios) & (ratios < high), ratios if targets.raking else 1.0, HELD_SLOPE)
-            qr = solve(x, nothing, regression_weights * np.maximum(slopes, HELD_SLOPE), first.kept).qr
+            qr = decompose(x, regression_weights * np.maximum(slopes, HELD_SLOPE), first.kept)
         step = qr.solve(gap)
         change = x.dot(step) / targets.variance
         # The step minimises a convex function, whose slope along it is this. Past its root, the step is too long.
-        pull, after = float(step @ gap), gap_at(u + change)
-        if step @ after < -0.1 * pull < 0:
+        first_slope, after = float(step @ gap), gap_at(u + change)
+        if step @ after < -0.1 * first_slope < 0:
             change *= optimize.brentq(
                 lambda s, a=u, b=change, c=step: c @ gap_at(a + s * b), 0, 1, rtol=1e-3, disp=False
             )

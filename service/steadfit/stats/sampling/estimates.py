@@ -21,7 +21,7 @@ ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
-class Values:
+class TreatedVariable:
     """One variable in each row. `adjusted` is `observed` itself if no outlier was treated."""
 
     observed: Floats
@@ -30,7 +30,7 @@ class Values:
     counts: Floats | None = None  # what each row counts for in a robust mean, if not 1
     clipped: float = 0.0  # the share of the first-stage units that were treated
 
-    def take(self, rows: Integers | slice) -> "Values":
+    def take(self, rows: Integers | slice) -> "TreatedVariable":
         """Those of some rows."""
         observed = self.observed[rows]
         adjusted = observed if self.adjusted is self.observed else self.adjusted[rows]
@@ -39,12 +39,12 @@ class Values:
         )
 
 
-def treated_values(observed: Floats, treated: Treated | None = None) -> Values:
+def treated_values(observed: Floats, treated: Treated | None = None) -> TreatedVariable:
     """A variable, perhaps with its outliers treated."""
     if treated is None or not treated.cuts.any():
-        return Values(observed, observed, support_of(observed))
+        return TreatedVariable(observed, observed, support_of(observed))
     clipped = np.count_nonzero(treated.cuts) / len(treated.cuts)
-    return Values(observed, treated.adjusted, support_of(observed), treated.counts, clipped)
+    return TreatedVariable(observed, treated.adjusted, support_of(observed), treated.counts, clipped)
 
 
 @dataclass(frozen=True)
@@ -88,15 +88,15 @@ def joined(blocks: Sequence[Estimates]) -> Estimates:
     return Estimates(join(plain), join(robust), *map(np.concatenate, columns))
 
 
-def total(domains: Domains, y: Values) -> Estimates:
+def total(domains: Domains, y: TreatedVariable) -> Estimates:
     """sum w y. If no value is negative, its interval does not reach below what the sample itself holds."""
     layout, least = domains.layout, np.full(len(domains.sizes), -np.inf)
     if y.support.lowest == 0:
         least = layout.sums(y.observed, np.minimum(layout.weighting.design.weights[layout.rows], 1.0))
-    return _estimates(domains, [y], lambda ys: (layout.sums(ys[0]), ys[0]), (least, -least + np.inf))
+    return _estimates(domains, [y], lambda ys: (layout.sums(ys[0]), ys[0]), (least, np.full_like(least, np.inf)))
 
 
-def mean(domains: Domains, y: Values) -> Estimates:
+def mean(domains: Domains, y: TreatedVariable) -> Estimates:
     """sum w y / sum w. That of 0 and 1 is a share, with Korn and Graubard's interval."""
     layout, support = domains.layout, y.support
 
@@ -116,7 +116,7 @@ def mean(domains: Domains, y: Values) -> Estimates:
     return found
 
 
-def derived(domains: Domains, ys: Sequence[Values], function: Callable[[Sequence[Any]], Floats]) -> Estimates:
+def derived(domains: Domains, ys: Sequence[TreatedVariable], function: Callable[[Sequence[Any]], Floats]) -> Estimates:
     """A function of totals, which must take complex numbers: a tiny imaginary step gives its gradient exactly."""
     layout, step = domains.layout, 1e-150
 
@@ -134,7 +134,7 @@ def derived(domains: Domains, ys: Sequence[Values], function: Callable[[Sequence
 
 @np.errstate(all="ignore")
 def _estimates(
-    domains: Domains, ys: Sequence[Values], statistic: Statistic, possible: Range, *, ratio: bool = False
+    domains: Domains, ys: Sequence[TreatedVariable], statistic: Statistic, possible: Range, *, ratio: bool = False
 ) -> Estimates:
     layout, df = domains.layout, max(domains.layout.weighting.design.df, 1)
     value, linearised = statistic([y.observed for y in ys])

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize
 
 from steadfit.stats.arrays import Floats, Integers, divide
+from steadfit.stats.inference import rank_correlation
 from steadfit.stats.linear.fit import LeastSquares, fit_linear
 from steadfit.stats.matrix import Matrix
 
@@ -26,7 +27,7 @@ class AreaPredictions:
     shrinkage: Floats  # A / (A + psi): the direct estimate's weight
 
 
-def fit_areas(x: Matrix, direct: Floats, offset: Floats | float, variances: Floats, *, reml: bool) -> AreaFit:
+def fit_fay_herriot(x: Matrix, direct: Floats, offset: Floats | float, variances: Floats, *, reml: bool) -> AreaFit:
     """A is the root of the likelihood's score, or zero if the score starts below zero."""
     most = float(variances.max() + fit_linear(x, direct, None, offset).ss_error) or 1.0
     variances = np.maximum(variances, LEAST_VARIANCE * (np.median(variances) or most / len(direct)))
@@ -76,5 +77,5 @@ def variance_follows_estimate(model: AreaFit, variances: Floats) -> bool:
     """Whether areas above the regression have the larger variances, by Spearman's test. They then count too little."""
     if np.ptp(variances) == 0 or np.ptp(model.fit.residuals) == 0:
         return False
-    correlation = np.corrcoef(stats.rankdata([model.fit.residuals, variances], axis=1))[0, 1]
+    correlation = rank_correlation(model.fit.residuals, variances)
     return bool(correlation > 0.4 and correlation * np.sqrt(len(variances) - 1) > 2.33)

@@ -52,7 +52,7 @@ class Weighting:
         if design.clusters is None:
             by_unit = self.calibration.x.scale_rows(self.weights)
         else:
-            by_unit = self.calibration.x.premultiplied(_summing(design.clusters, len(design.strata), self.weights))
+            by_unit = self.calibration.x.summed(design.clusters, len(design.strata), self.weights)
         means = by_unit.group_sums(design.strata, len(design.sizes), 1 / design.sizes[design.strata]) * (
             not design.poisson
         )
@@ -99,7 +99,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Errors:
+class ErrorTerms:
     """The terms that make up the errors of one estimate in each domain."""
 
     deviations: Floats  # each part's z, less its group's mean
@@ -147,7 +147,7 @@ def _layout(weighting: Weighting, rows: Integers | slice, domains: Integers, n_d
     )
 
 
-def errors_of(layout: Layout, linearised: Floats) -> Errors:
+def errors_of(layout: Layout, linearised: Floats) -> ErrorTerms:
     """From each row's linearised value in its own domain."""
     weighting, whole = layout.weighting, layout.n_domains == 1 and isinstance(layout.rows, slice)
     z = layout.weights * (weighting.residuals(linearised) if whole else linearised)
@@ -155,7 +155,7 @@ def errors_of(layout: Layout, linearised: Floats) -> Errors:
     sums = sum_by(layout.groups, z) * (not weighting.design.poisson)
     means = sums / weighting.design.sizes[layout.group_strata]
     if whole or (calibration := weighting.calibration) is None:
-        return Errors(z - means[layout.groups], means)
+        return ErrorTerms(z - means[layout.groups], means)
     # A domain's residuals are not zero outside it. So its regression is taken out of the variance, not of the rows.
     totals, root, n_domains = weighting.totals, calibration.qr.root, layout.n_domains
     weighted = calibration.regression_weights[layout.rows] * linearised
@@ -167,10 +167,10 @@ def errors_of(layout: Layout, linearised: Floats) -> Errors:
     weighted = weighting.design.factors[layout.group_strata] * sums
     by_group = sparse.coo_array((weighted, (layout.group_domains, layout.group_strata)), (n_domains, len(totals.means)))
     covariances = totals.by_unit.premultiplied(by_part).to_array() - by_group @ totals.means
-    return Errors(z - means[layout.groups], means, slopes, covariances - slopes @ totals.covariance / 2)
+    return ErrorTerms(z - means[layout.groups], means, slopes, covariances - slopes @ totals.covariance / 2)
 
 
-def covariance(layout: Layout, one: Errors, other: Errors) -> Floats:
+def covariance(layout: Layout, one: ErrorTerms, other: ErrorTerms) -> Floats:
     """(D,): the covariance of two estimates in each domain; of one with itself, its variance."""
     plain = _by_domain(
         layout, layout.part_factors * one.deviations * other.deviations, layout.absent * one.means * other.means
@@ -182,7 +182,7 @@ def covariance(layout: Layout, one: Errors, other: Errors) -> Floats:
 
 
 @np.errstate(all="ignore")
-def satterthwaite_df(layout: Layout, errors: Errors) -> Floats:
+def satterthwaite_df(layout: Layout, errors: ErrorTerms) -> Floats:
     """(D,): when a few terms make up a variance, it is known as poorly as from a few units."""
     scale = float(np.abs(errors.deviations).max()) or 1.0  # fourth powers overflow early
     terms, means = layout.part_factors * (errors.deviations / scale) ** 2, (errors.means / scale) ** 2
@@ -197,7 +197,3 @@ def _by_domain(layout: Layout, of_parts: Floats, of_groups: Floats) -> Floats:
         return np.array([of_parts.sum() + of_groups.sum()])
     sums = sum_by(layout.part_domains, of_parts, layout.n_domains)
     return sums + sum_by(layout.group_domains, of_groups, layout.n_domains)
-
-
-def _summing(groups: Integers, n_groups: int, weights: Floats) -> sparse.csc_array:
-    return sparse.csc_array((weights, groups, np.arange(len(groups) + 1)), (n_groups, len(groups)))

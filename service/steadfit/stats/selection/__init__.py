@@ -1,1 +1,1 @@
-"""Choosing the terms of a linear model."""
+"""Choosing the terms of a linear or generalised linear model."""

@@ -37,7 +37,7 @@ class Candidates(NamedTuple):
     slack: float  # how far rounding may have raised the square root of a bound
 
 
-class Stack(NamedTuple):
+class Nodes(NamedTuple):
     """The nodes from the root to the current one, by level: the number of terms in, less the kept ones."""
 
     factor: Vectors  # level k is in frame k + 1
@@ -59,14 +59,14 @@ class Stack(NamedTuple):
 
 
 @entry_point
-def start(candidates: Candidates, stack: Stack, records: Records, level: int) -> None:
+def start(candidates: Candidates, stack: Nodes, records: Records, level: int) -> None:
     """Appraise the root."""
     _submit_additions(candidates, stack, records, level)
     _measure_losses(candidates, stack, level)
 
 
 @entry_point
-def advance(candidates: Candidates, stack: Stack, records: Records, level: int, n_steps: int) -> int:
+def advance(candidates: Candidates, stack: Nodes, records: Records, level: int, n_steps: int) -> int:
     """Walk on from `level`. Returns the level to resume at, or -1 once the tree is exhausted."""
     for _ in range(n_steps):
         if _is_promising(candidates, stack, records, level, 0.0, 0.0):
@@ -96,7 +96,7 @@ def refit(candidates: Candidates, factor: Vectors, frame: int, columns: Integers
 
 @helper
 def _is_promising(
-    candidates: Candidates, stack: Stack, records: Records, level: int, loss: float, share: float
+    candidates: Candidates, stack: Nodes, records: Records, level: int, loss: float, share: float
 ) -> bool:
     """Whether adding two or more free terms could set a record. Single additions have been submitted.
 
@@ -113,7 +113,7 @@ def _is_promising(
 
 @helper
 def _some_size_is_open(
-    candidates: Candidates, stack: Stack, records: Records, level: int, loss: float, share: float, most_added: int
+    candidates: Candidates, stack: Nodes, records: Records, level: int, loss: float, share: float, most_added: int
 ) -> bool:
     size, free = candidates.n_kept + level, stack.free[level, : stack.n_free[level]]
     for added in range(2, most_added + 1):
@@ -129,7 +129,7 @@ def _some_size_is_open(
 
 @helper
 def _some_rank_is_open(
-    candidates: Candidates, stack: Stack, records: Records, level: int, loss: float, share: float
+    candidates: Candidates, stack: Nodes, records: Records, level: int, loss: float, share: float
 ) -> bool:
     free, min_df = stack.free[level, : stack.n_free[level]], candidates.full_rank
     for term in free:
@@ -158,7 +158,7 @@ def _room(candidates: Candidates, record: float, bound: float) -> float:
 
 
 @helper
-def _take_in(candidates: Candidates, stack: Stack, level: int) -> None:
+def _take_in(candidates: Candidates, stack: Nodes, level: int) -> None:
     """Make the next level, with the term whose absence would hurt most: its other branch is then soon cut."""
     chosen, highest = -1, -1.0
     for term in stack.free[level, : stack.n_free[level]]:
@@ -185,7 +185,7 @@ def _take_in(candidates: Candidates, stack: Stack, level: int) -> None:
 
 
 @helper
-def _leave_out(candidates: Candidates, stack: Stack, level: int) -> None:
+def _leave_out(candidates: Candidates, stack: Nodes, level: int) -> None:
     """Turn a level into its other branch, without the term that it took in or those that need it."""
     chosen, n_free = stack.branch[level], 0
     n_pivots = _list_columns(candidates, stack, chosen, 0)
@@ -208,7 +208,7 @@ def _leave_out(candidates: Candidates, stack: Stack, level: int) -> None:
 
 
 @helper
-def _submit_additions(candidates: Candidates, stack: Stack, records: Records, level: int) -> None:
+def _submit_additions(candidates: Candidates, stack: Nodes, records: Records, level: int) -> None:
     frame, width = _frame(stack, level), stack.factor_width[level]
     size, response = candidates.n_kept + level + 1, frame + candidates.columns[-1]
     before = candidates.ss_error + dot(stack.factor.rows, response, response, 0, width)
@@ -227,7 +227,7 @@ def _submit_additions(candidates: Candidates, stack: Stack, records: Records, le
 
 
 @helper
-def _measure_losses(candidates: Candidates, stack: Stack, level: int) -> None:
+def _measure_losses(candidates: Candidates, stack: Nodes, level: int) -> None:
     frame, width = stack.inverse_frame[level], stack.inverse_width[level]
     rises = stack.least_rise[level]
     for count, term in enumerate(stack.free[level, : stack.n_free[level]]):
@@ -242,7 +242,7 @@ def _measure_losses(candidates: Candidates, stack: Stack, level: int) -> None:
 
 
 @helper
-def _frame(stack: Stack, level: int) -> int:
+def _frame(stack: Nodes, level: int) -> int:
     return (level + 1) * len(stack.listed)
 
 
@@ -252,7 +252,7 @@ def _columns(candidates: Candidates, term: int) -> Integers:
 
 
 @helper
-def _list_columns(candidates: Candidates, stack: Stack, term: int, n_listed: int) -> int:
+def _list_columns(candidates: Candidates, stack: Nodes, term: int, n_listed: int) -> int:
     for at in range(candidates.starts[term], candidates.starts[term + 1] - 1):
         stack.listed[n_listed] = candidates.columns[at]
         n_listed += 1
@@ -260,7 +260,7 @@ def _list_columns(candidates: Candidates, stack: Stack, term: int, n_listed: int
 
 
 @view
-def _list_free_columns(candidates: Candidates, stack: Stack, level: int, n_listed: int) -> Integers:
+def _list_free_columns(candidates: Candidates, stack: Nodes, level: int, n_listed: int) -> Integers:
     """The list so far, then the columns of the free terms, then the response."""
     for term in stack.free[level, : stack.n_free[level]]:
         n_listed = _list_columns(candidates, stack, term, n_listed)

@@ -7,10 +7,11 @@ from itertools import compress, count
 
 import numpy as np
 
-from steadfit.stats.arrays import EPSILON, Floats, row_squares
+from steadfit.stats.arrays import EPSILON, Floats, Integers, row_squares
 from steadfit.stats.linear.fit import LeastSquares
+from steadfit.stats.linear.submodels import term_columns
 from steadfit.stats.selection import branching
-from steadfit.stats.selection.branching import Candidates, Stack
+from steadfit.stats.selection.branching import Candidates, Nodes
 from steadfit.stats.selection.elimination import Vectors, eliminate
 from steadfit.stats.selection.records import Leaders, no_records, submit
 from steadfit.stats.selection.space import TIE, Criterion, SearchSpace
@@ -88,8 +89,8 @@ def _best(space: SearchSpace, criterion: Criterion, by_rank: list[Subset]) -> Su
     return next(subset for subset, cost in zip(by_rank, costs, strict=True) if cost <= min(costs) + TIE)
 
 
-def _columns(space: SearchSpace, terms: Iterable[int]) -> list[int]:
-    return [*range(space.full.x.intercept), *(column for term in terms for column in space.spans[term])]
+def _columns(space: SearchSpace, terms: Iterable[int]) -> Integers:
+    return term_columns(space.full.x, space.spans, terms)
 
 
 def _candidates(space: SearchSpace) -> Candidates:
@@ -126,7 +127,7 @@ def _precisions(space: SearchSpace) -> Floats:
     return precisions
 
 
-def _root(space: SearchSpace) -> Stack:
+def _root(space: SearchSpace) -> Nodes:
     """The stack with the kept terms in and all others free."""
     full, n_terms, n_columns = space.full, len(space.spans), space.full.x.n_columns
     n_levels, frame = space.max_terms - len(space.keep) + 1, n_columns + 1
@@ -139,7 +140,7 @@ def _root(space: SearchSpace) -> Stack:
         n_null=n_columns - full.qr.rank, null_floor=max(_rounding(full), 1e-10)
     )
     absent_margins = np.array([len(margins - space.keep) for margins in space.margins], dtype=np.intp)
-    return Stack(
+    return Nodes(
         factor=factor,
         inverse=inverse,
         factor_width=np.full(n_levels, width),
@@ -167,7 +168,7 @@ def _vectors(first: Floats, floors: Floats, n_frames: int) -> Vectors:
 
 
 def _factor_rows(fit: LeastSquares) -> Floats:
-    return np.vstack([fit.qr.triangle.T, fit.qr.triangle @ fit.coefficients])
+    return np.vstack([fit.qr.triangle.T, fit.effects])
 
 
 def _inverse_rows(fit: LeastSquares) -> Floats:
@@ -175,11 +176,9 @@ def _inverse_rows(fit: LeastSquares) -> Floats:
     norms = np.sqrt(row_squares(fit.qr.triangle.T))
     norms = np.where(norms > 0, norms, 1.0)[:, np.newaxis]
     null = np.linalg.qr(fit.qr.null_space() * norms)[0]
-    effects = fit.qr.triangle @ fit.coefficients
-    return np.block([[null, fit.qr.root * norms], [np.zeros(null.shape[1]), effects]])
+    return np.block([[null, fit.qr.root * norms], [np.zeros(null.shape[1]), fit.effects]])
 
 
 def _rounding(fit: LeastSquares) -> float:
     """A generous estimate of the relative error in the inverse of the factor."""
-    inflation = row_squares(fit.qr.root) @ row_squares(fit.qr.triangle.T)
-    return float(ROUNDING_MARGIN * EPSILON * np.sqrt(inflation))
+    return float(ROUNDING_MARGIN * EPSILON * np.sqrt(fit.qr.inflation))

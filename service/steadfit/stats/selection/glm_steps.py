@@ -12,14 +12,15 @@ import numpy as np
 
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, Integers
-from steadfit.stats.glm.fit import Fit, derivatives, fit_glm, has_one_peak, log_likelihood
+from steadfit.stats.glm.fit import Fit, derivatives, fit_glm, has_one_peak
+from steadfit.stats.glm.goodness import log_likelihood
 from steadfit.stats.glm.head_start import score_at
 from steadfit.stats.glm.model import Model
 from steadfit.stats.glm.negative_binomial import fit_likelihood
 from steadfit.stats.inference import f_test
 from steadfit.stats.least_squares import invert_triangle
 from steadfit.stats.linear.fit import fit_linear
-from steadfit.stats.linear.submodels import Submodel, submodel, with_term, without_term
+from steadfit.stats.linear.submodels import Submodel, submodel, term_columns, with_term, without_term
 from steadfit.stats.selection.stepwise import Action, Step
 
 MAX_SCORING_STEPS = 12
@@ -28,7 +29,7 @@ SETTLED = 1e-7  # the deviance left to gain, over the dispersion
 
 
 @dataclass(frozen=True)
-class Candidates:
+class GlmSpace:
     model: Model  # with every column
     spans: Sequence[range]
     penalty: float  # for each parameter: 2, or log n
@@ -36,12 +37,12 @@ class Candidates:
 
     def columns(self, terms: frozenset[int]) -> Integers:
         """Those of the intercept and these terms."""
-        return np.array([*range(self.model.x.intercept), *(c for t in sorted(terms) for c in self.spans[t])], np.intp)
+        return term_columns(self.model.x, self.spans, sorted(terms))
 
 
 @dataclass(frozen=True)
 class GlmPosition:
-    candidates: Candidates
+    candidates: GlmSpace
     terms: frozenset[int]
     fit: Fit
 
@@ -85,7 +86,7 @@ class GlmPosition:
         start[self.candidates.columns(self.terms)] = self.fit.coefficients
         model = replace(self.candidates.model, family=self.fit.model.family)
         columns = self.candidates.columns(terms)
-        return GlmPosition(self.candidates, terms, fit_likelihood(model.with_columns(columns), start[columns]))
+        return GlmPosition(self.candidates, terms, fit_likelihood(model.select(columns), start[columns]))
 
     def _step(self, action: Action, term: int, rise: int, deviance: float) -> Step:
         fit, family = self.fit, self.fit.model.family
@@ -112,14 +113,14 @@ class GlmPosition:
             if deviance is not None:
                 return deviance
         try:
-            return fit_glm(model.with_columns(np.sort(columns)), start[np.sort(columns)]).deviance
+            return fit_glm(model.select(np.sort(columns)), start[np.sort(columns)]).deviance
         except Refusal:
             return math.nan
 
 
-def position_at(candidates: Candidates, terms: frozenset[int]) -> GlmPosition:
+def position_at(candidates: GlmSpace, terms: frozenset[int]) -> GlmPosition:
     """The model with these terms."""
-    return GlmPosition(candidates, terms, fit_likelihood(candidates.model.with_columns(candidates.columns(terms))))
+    return GlmPosition(candidates, terms, fit_likelihood(candidates.model.select(candidates.columns(terms))))
 
 
 def _by_scoring(model: Model, coefficients: Floats, root: Floats, settled: float) -> tuple[float | None, Floats]:

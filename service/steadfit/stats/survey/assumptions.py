@@ -5,6 +5,7 @@ import numpy as np
 from steadfit.stats.arrays import Booleans, Floats, Integers
 from steadfit.stats.glm.fit import Fit
 from steadfit.stats.glm.robust import NORMAL_MAD
+from steadfit.stats.inference import rank_correlation
 
 STEEP_RATIO = 2.0
 STEEP_SCORE = 3.3
@@ -86,7 +87,7 @@ def _growth(size: Floats, spread: Floats, low: float, high: float) -> float | No
     small, large = spread[size <= low].mean(), spread[size >= high].mean()
     if large < SPREAD_RATIO * small or spread.min() == spread.max():
         return None
-    score = np.corrcoef(_ranks(size), _ranks(spread))[0, 1] * np.sqrt(len(size) - 1)
+    score = rank_correlation(size, spread) * np.sqrt(len(size) - 1)
     return float(large / max(small, 1e-6 * large)) if score > SPREAD_SCORE else None
 
 
@@ -109,14 +110,8 @@ def far_from_model(fit: Fit, y: Floats, mu: Floats, variance: Floats | float) ->
     family = fit.model.family
     possible = (family.lowest < mu) & (mu < family.highest) & (mu != 0)
     # The median keeps the sample's own outliers from hiding a slip.
-    pearson = np.abs(fit.model.y - fit.mu) / np.sqrt(fit.model.variances(fit.mu))
+    pearson = np.abs(fit.pearson_residuals)
     spread = max(float(np.median(pearson)) / NORMAL_MAD, float(not family.free_dispersion))
     unlikely = np.abs(y - mu) > FAR_SCORE * spread * np.sqrt(family.variance(mu) * variance)
     far: Booleans = possible & unlikely & ((y / mu < low) | (y / mu > high))
     return far
-
-
-def _ranks(values: Floats) -> Floats:
-    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: Floats = (counts.cumsum() - counts / 2)[positions]
-    return ranks

@@ -14,7 +14,7 @@ ALIASED_SHARE = 1e-12  # of a column's sum of squares
 WALK_SCALE = 1.5
 CLOSE_FIT = 0.03
 GROWTHS, GROWTH_SHARES = (0.9, 1.3), (0.1, 1.0)
-DOWNWARD_SHARE = 0.25  # of that variance
+DOWNWARD_SHARE = 0.25  # of the extrapolation variance, which widens the lower end
 
 
 @dataclass(frozen=True)

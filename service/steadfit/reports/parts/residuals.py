@@ -63,7 +63,7 @@ def residual_kind(model: Fitted) -> str:
 
 
 def influence_plots(model: Fitted, measures: Influence, residuals: Residuals) -> Iterator[Plot]:
-    """Those three, and the residuals against leverage."""
+    """The four panels of R's `plot.lm`: residuals, Q-Q, scale-location and leverage."""
     rows = model.data.table.row_numbers()
     yield from _residual_plots(rows, residuals, residual_kind(model))
     # Cook's distance is a function of these, which in a linear model are the standardized residuals.

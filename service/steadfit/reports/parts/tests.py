@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from steadfit.models.fitted import Fitted
 from steadfit.reports.columns import counts, cut_note, each, labels, numbers, p_values, rounded
 from steadfit.reports.marks import Line, Points
-from steadfit.reports.routes.parts import MOST_TERMS, WIDEST_MATRIX, coefficient_tables, interval_names, wald_tables
+from steadfit.reports.parts.common import MOST_TERMS, WIDEST_MATRIX, coefficient_tables, interval_names, wald_tables
 from steadfit.reports.sections import Plot, ReportColumn, ReportTable
 from steadfit.reports.wording import level_of, number
 from steadfit_schemas import inference

@@ -22,7 +22,7 @@ def coefficient_tables(
 ) -> Iterator[ReportTable]:
     """A row for each coefficient. With the `coding`, a note names each factor's baseline."""
     contrasted = frozenset().union(*coding.contrasts) if coding else frozenset()
-    factors = [factor.label for factor in coding.formula.variables if factor in contrasted] if coding else []
+    factors = [factor.label for factor in coding.factors if factor in contrasted] if coding else []
     baselines = [f"{quote(coding.levels[label][0])} for {quote(label)}" for label in factors if coding]
     note = f"Levels are compared with the baseline: {', '.join(baselines)}." * bool(baselines)
     return wald_tables("Coefficients", "term", coefficients, level, note)

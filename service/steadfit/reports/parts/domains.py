@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from steadfit.reports.columns import Values, counts, cut_note, each, estimates, labels, largest, percents
-from steadfit.reports.routes.intervals import MOST_NAMED, interval_plot, series_of
-from steadfit.reports.routes.parts import interval_names
+from steadfit.reports.parts.common import interval_names
+from steadfit.reports.parts.intervals import MOST_NAMED, interval_plot, series_of
 from steadfit.reports.sections import Fact, Plot, ReportColumn, ReportTable
 from steadfit.reports.wording import level_of, number, percent
 from steadfit_schemas.robust_total import DomainTotal

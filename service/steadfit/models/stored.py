@@ -1,0 +1,71 @@
+"""A fit reduced to what predictions need."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit.data.coding import Coding
+from steadfit.data.formula.inverse import inverse_of
+from steadfit.data.formula.variables import values_or_nan
+from steadfit.data.levels import Level
+from steadfit.models.fitted import Fitted
+from steadfit.stats.arrays import Floats
+from steadfit.stats.glm.prediction import ResponseModel, dispersion_for_new
+from steadfit.stats.least_squares import qr_of
+from steadfit.stats.linear.prediction import ReducedFit
+from steadfit.stats.linear.smearing import Smearing, smearing_of
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    coding: Coding
+    centre: Floats
+    reduced: ReducedFit
+    weights: str | None
+    ranges: dict[str, list[float]]
+    response: ResponseModel | None  # None for least squares
+    event: Level | bool | None
+    smearing: Smearing | None  # for least squares on a response whose transform can be undone
+
+
+def reduce_fit(model: Fitted, *, original: bool = False) -> StoredModel:
+    """Keep what predictions need, and no row of data. Those in a response's `original` units need more."""
+    fit, table = model.least_squares, model.data.table
+    # Inverted again as `unpack` does it, so that the data and the portable model agree to the last bit.
+    qr = qr_of(np.ascontiguousarray(fit.qr.triangle), fit.qr.kept, fit.qr.floors)
+    reduced = ReducedFit(fit.coefficients, qr, model.covariance, float(fit.x.quadratic_forms(qr.root).max()))
+    columns = {name: table.numbers(name) for name in model.data.coding.numeric_columns()}
+    ranges = {name: [float(values.min()), float(values.max())] for name, values in columns.items()}
+    response = None if model.kind.is_linear else _response_model(model)
+    smearing = _smearing(model) if original and model.kind.is_linear else None
+    weights = model.data.weights_column
+    return StoredModel(model.data.coding, fit.x.centre, reduced, weights, ranges, response, model.event, smearing)
+
+
+def _response_model(model: Fitted) -> ResponseModel:
+    fit, family = model.fit, model.fit.model.family
+    df = fit.df_residual if fit.n_parameters > fit.qr.rank else math.inf
+    binary = family.distribution == "binomial" and bool(np.isin(fit.model.y, (0, 1)).all())
+    return ResponseModel(
+        family,
+        fit.model.link,
+        dispersion_for_new(fit),
+        df,
+        binary and model.formula.response.role != "counts",
+        fit.model.has_counts,
+    )
+
+
+def _smearing(model: Fitted) -> Smearing | None:
+    if model.formula.response.column is not None:
+        return None
+    inverse = inverse_of(model.formula.response.expression)
+    original = values_or_nan(inverse.original, model.data.table)
+    # Not all can be undone: a square loses the sign.
+    undone = np.allclose(inverse(model.fit.model.y, False), original, rtol=1e-6, atol=1e-9 * np.abs(original).max())
+    return (
+        smearing_of(model.fit.mu, model.least_squares.residuals, model.fit.model.weights, inverse)
+        if undone and inverse.undoes_a_transform
+        else None
+    )

@@ -1,0 +1,1 @@
+"""The facts, tables and plots that several routes' reports share."""
