@@ -9,7 +9,7 @@ import psutil
 
 from benchmarks.bodies import as_json
 from benchmarks.client import posting
-from benchmarks.data import Columns, areas, linear_table, survey, weighted_sample
+from benchmarks.data import Columns, areas, linear_table, panel, survey, weighted_sample
 from benchmarks.report import machine
 from benchmarks.servers import steadfit_server
 
@@ -19,6 +19,10 @@ Case = tuple[str, str, dict[str, object]]
 def cases() -> Iterator[Case]:
     for n_rows in (200_000, 2_000_000):
         yield f"Linear fit, {n_rows:,} x 20", "/fit/ols", {"data": linear_table(n_rows, 20), "formula": "y ~ ."}
+    for n_rows in (200_000, 2_000_000):
+        data = {name: values for name, values in panel(n_rows, 1000, 50, n_rows // 4).items() if name != "region"}
+        request: dict[str, object] = {"data": data, "formula": "y ~ .", "covariance": "cluster", "cluster": "c"}
+        yield f"Clustered fit, factors of 1,000 and 50 levels, {n_rows:,} rows", "/fit/ols", request
     for n_units in (200_000, 2_000_000, 20_000_000):
         sample, frame = survey(n_units, n_units // 40)
         shared = {"sample": sample, "population": frame, "domain": "domain"}
