@@ -1,5 +1,6 @@
 """Design-based totals by domain, beside the packages svy and survey."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ c(sort(found$y), sort(found$se))"""
 
 
 def compare(bench: Bench) -> Iterator[Result]:
+    logging.getLogger("svy").setLevel(logging.WARNING)  # it reports each lone cluster of a domain
     table = weighted_sample(200_000, 200)
     frame = pl.DataFrame(table)
     bench.r.load("d", table)

@@ -116,3 +116,9 @@ def test_a_bad_request_is_refused_with_its_fault(fields, code, mention):
     refusal = refused("/fit/ols", **{"data": DATA, "formula": "y ~ x"} | fields)
     assert refusal.code == code
     assert mention in refusal.detail
+
+
+@pytest.mark.parametrize("slip", ["North", "north.", "\uff4eorth"])
+def test_a_level_that_is_spelt_nearly_as_another_is_pointed_out(slip):
+    data = {"y": [1, 2, 4, 3, 7], "g": ["north", "north", "south", "south", slip]}
+    assert warning_codes(call("/fit/ols", data=data, formula="y ~ g")) == {"similar_levels"}

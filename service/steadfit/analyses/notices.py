@@ -1,6 +1,7 @@
 """Warnings that several analyses share."""
 
 import math
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
 from steadfit.data.coding import Coding
@@ -98,15 +99,13 @@ def label_notices(named: Mapping[str, Sequence[Level]], table: Table) -> Iterato
     for name, levels in named.items():
         first: dict[str, Level] = {}
         pairs = [
-            (first[key], level)
-            for level in levels
-            if first.setdefault(key := str(level).strip().casefold(), level) != level
+            (first[key], level) for level in levels if first.setdefault(key := _plain_spelling(level), level) != level
         ]
         if pairs:
             yield Notice(
                 code="similar_levels",
-                message=f"The levels {quote_some(pairs[0])} of {name} differ only in case or spaces, and were kept "
-                "apart. If they are one level, spell it in one way.",
+                message=f"The levels {quote_some(pairs[0])} of {name} differ only in case, spaces or the like, "
+                "and were kept apart. If they are one level, spell it in one way.",
             )
     for name, column in table.columns.items():
         if isinstance(column, Text) and column.doubtful:
@@ -115,6 +114,10 @@ def label_notices(named: Mapping[str, Sequence[Level]], table: Table) -> Iterato
                 message=f"{table.describe(name)} has a label such as NA, which was read as a level. If it marks a "
                 f"missing value, list it in `read.{table.field}.missing`.",
             )
+
+
+def _plain_spelling(level: Level) -> str:
+    return unicodedata.normalize("NFKC", str(level)).strip().removesuffix(".").casefold()
 
 
 def alias_notices(coding: Coding, qr: QR) -> Iterator[Notice]:
