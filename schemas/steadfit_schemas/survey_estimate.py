@@ -61,6 +61,7 @@ class SurveyEstimateRequest(WithLevel, WithTables):
     sampling: Literal["fixed_size", "poisson"] = "fixed_size"
     """Whether each stratum's sample had a fixed size, or each unit was drawn independently."""
     calibration: Calibration | None = None
+    """Known totals that the weights are moved to reproduce: {"totals": {"staff": 81000, "region": {"north": 120}}}."""
     method: Literal["minmax", "huber"] = "minmax"
     """How the conditional biases are clipped: at the threshold that makes the largest least, or at `threshold`."""
     threshold: Threshold | dict[str, Threshold] | None = None

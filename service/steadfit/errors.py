@@ -1,6 +1,6 @@
 """The one exception that reaches callers, and helpers that keep its messages short."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
@@ -55,3 +55,9 @@ def quote_some(values: Iterable[object]) -> str:
     """The first few values, quoted."""
     shown = [quote(value) for value in islice(values, EXCERPTS_SHOWN + 1)]
     return ", ".join(shown[:EXCERPTS_SHOWN]) + (" and more" if len(shown) > EXCERPTS_SHOWN else "")
+
+
+def rows_named(rows: Sequence[int]) -> str:
+    """As in "row 4 (from 0)" and "rows 4, 9 (from 0)"."""
+    listed = ", ".join(map(str, rows[:EXCERPTS_SHOWN])) + " and more" * (len(rows) > EXCERPTS_SHOWN)
+    return f"row{'s' * (len(rows) > 1)} {listed} (from 0)"

@@ -229,3 +229,10 @@ def test_a_boolean_level_is_spelt_as_in_json_in_the_names_of_columns():
     sample = {"w": [10] * 6, "flag": [True, False, False] * 2, "big": [True] * 3 + [False] * 3}
     areas = call("/survey-estimate", sample=sample, weights="w", variables=["flag"], domains=["big"])["areas"]
     assert (areas["big"], areas["flag_true_mean"]) == (["false", "true"], pytest.approx([1 / 3, 1 / 3]))
+
+
+def test_a_domain_of_one_unit_has_no_design_effect():
+    rng = np.random.default_rng(0)
+    sample = {"y": rng.integers(100, 999, 60), "w": rng.uniform(10, 50, 60).round(2), "d": np.arange(60)}
+    found = call("/survey-estimate", sample=sample, weights="w", variables=["y"], domains=["d"])["estimates"]
+    assert {each["design_effect"] for each in found if each["domain"]} == {None}

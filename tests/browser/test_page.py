@@ -147,6 +147,31 @@ def test_values_carry_over_by_their_fields_name(page):
     assert "Weighted residual" in page.report()
 
 
+def test_a_choice_outlasts_an_analysis_that_does_not_offer_it(page):
+    page.use_example("/fit/glm")
+    Select(page.find("#field-family")).select_by_visible_text("negative_binomial")
+    page.choose("/robust-total")
+    page.choose("/fit/glm")
+    assert page.value("family") == "negative_binomial"
+
+
+def test_the_model_that_was_run_last_is_the_one_checked(page):
+    page.use_example("/fit/glm")
+    page.choose("/fit/ols")
+    page.run()
+    page.choose("/diagnostics")
+    assert page.value("family") == ""
+
+
+def test_an_example_asks_before_it_replaces_work_in_another_analysis(page):
+    page.upload(RENTS)
+    page.choose("/survey-estimate")
+    page.find("#example").click()
+    page.browser.switch_to.alert.dismiss()
+    page.choose("/fit/ols")
+    assert page.find(".file-name").text == "rents.csv"
+
+
 def test_a_sample_never_becomes_a_population(page):
     page.use_example("/robust-total")
     page.choose("/simulate")

@@ -154,7 +154,7 @@ def test_a_simultaneous_band_passes_through_the_tables_limits(show):
 
 def test_predictions_show_their_inputs_and_a_fit_its_baselines(show):
     _, tables, plots = show("/predict-interval", **examples.PREDICT)
-    assert [row[:3] for row in tables["Intervals for the mean and for a new observation"][1:]] == [
+    assert [[row[0], *row[-2:]] for row in tables["Intervals for the mean and for a new observation"][1:]] == [
         ["0", "45", "old"],
         ["1", "70", "new"],
     ]

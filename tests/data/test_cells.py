@@ -123,3 +123,8 @@ def test_codes_with_points_do_not_turn_decimal_commas_into_thousands():
 def test_a_day_with_a_serial_number_is_a_code():
     table = read("batch,day\n2024-03-31-01,2024-03-31+01:00\n2024-03-31-02,2024-04-01Z\n")
     assert table == {"batch": ["2024-03-31-01", "2024-03-31-02"], "day": ["2024-03-31", "2024-04-01"]}
+
+
+def test_age_bands_are_labels():
+    bands = ["<25", "25-29", "30 \u2013 35", ">35", "65+"]
+    assert read("age,y\n" + "".join(f"{band},1\n" for band in bands * 2))["age"] == bands * 2

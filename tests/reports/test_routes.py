@@ -158,3 +158,17 @@ def test_a_long_table_of_subsets_keeps_the_selected_one():
     data = {f"x{j}": x[j] for j in range(16)} | {"y": x[:14].sum(axis=0) + x[16]}
     text = report("/select", "text", data=data, formula="y ~ .", method="exhaustive", n_best=20)
     assert re.search(r"\n +1[456] .* selected ", text)
+
+
+def test_a_plot_says_how_many_fits_it_leaves_out_and_names_its_ends():
+    x, y, z = np.random.default_rng(0).normal(size=(3, 82))
+    data = {"x": x, "y": y, "z": z, "g": [f"g{min(row // 4, 20):02}" for row in range(82)]}
+    page = Page(report("/fit/many", "html", data=data, formula="~ x", responses=["y", "z"], by=["g"]))
+    assert "with no value to show: 2." in page.text
+    assert len(re.findall(r"g\d\d, [yz]", str(page.plots["x"]))) == 2
+
+
+def test_an_axis_of_billions_has_short_numbers():
+    sample = {"y": [8e8, 9e8, 11e8, 12e8], "w": [5] * 4, "d": list("aabb")}
+    page = Page(report("/survey-estimate", "html", sample=sample, weights="w", variables=["y"], domains=["d"]))
+    assert "10 bn" in page.plots["Estimates by domain"]

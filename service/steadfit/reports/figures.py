@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PathCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -26,6 +27,9 @@ WIDTH, HEIGHT, LINE_HEIGHT, CATEGORY_GAP, CHARACTER_WIDTH = 5.4, 3.6, 0.15, 0.06
 CATEGORY_WIDTH = 28  # characters in a line
 MANY = 300  # marks, beyond which they are small, and drawn as pixels
 CROWD = 4000  # points, beyond which they are thinned
+LABEL_GAP = 8  # pixels
+LABEL_BOX = {"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 0.8}
+UNITS = {1e9: (1e9, " bn"), 1e8: (1e6, " mn"), 0: (1, "")}  # of an axis, by the least size that takes each
 INK, SOFT = "#1c2733", "#5a6877"
 COLOURS = {"main": "#1f6399", "accent": "#cf4f1f", "muted": "#8b98a5"}
 DENSITIES = {"main": ["#7fb0d6", "#0b2f4f"], "accent": ["#e8946f", "#7a2808"], "muted": ["#c9d0d7", "#77848f"]}
@@ -157,7 +161,7 @@ def _describe_axes(axes: Axes, plot: Plot, categories: list[list[str]]) -> None:
 
 
 def _number(axis: Axis, *, whole: bool = False, narrow: bool = False) -> None:
-    """Ticks in full, such as 2,500,000, and few enough to fit. Extreme scales keep Matplotlib's exponents."""
+    """Ticks such as 2,500,000 or 8 bn, and few enough to fit. Extreme scales keep Matplotlib's exponents."""
     low, high = axis.get_view_interval()
     size = max(abs(low), abs(high))
     bins = (4 if size >= 1e6 else 6) - 2 * (narrow and size >= 1e4)
@@ -165,26 +169,36 @@ def _number(axis: Axis, *, whole: bool = False, narrow: bool = False) -> None:
         MaxNLocator(bins, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1 if whole else 3 - narrow)
     )
     if 1e-4 < size < 1e13 and high - low > 1e-6 * size:
-        axis.set_major_formatter(FuncFormatter(lambda value, _: plain(round(value, 12), 13)))
+        unit, word = next(pair for least, pair in UNITS.items() if size >= least)
+        axis.set_major_formatter(
+            FuncFormatter(lambda value, _: plain(round(value / unit, 12), 13) + word * bool(value))
+        )
 
 
 def _annotate(axes: Axes, labels: Labels) -> None:
+    """Each label goes on the side of its point where it covers the fewest dots."""
     axes.autoscale_view()
-    taken: list[Bbox] = []
+    drawn = (dots.get_offsets() for dots in axes.collections if isinstance(dots, PathCollection))
+    dots, taken = axes.transData.transform(np.vstack([np.zeros((0, 2)), *drawn])), list[Bbox]()
     for x, y, text in zip(*drawable(labels.x, labels.y), labels.texts, strict=True):
         if np.isnan(x):
             continue
-        side, align = (-1, "right") if x > np.mean(axes.get_xlim()) else (1, "left")
-        label = axes.annotate(
-            _fitting(text, 40), (x, y), (6 * side, 0), textcoords="offset points", ha=align, va="center", size=8
-        )
-        label.set_bbox({"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 0.8})
-        label.set_zorder(5)  # over every dot
-        box = label.get_window_extent()
-        if box.count_overlaps(taken):
+        label = axes.annotate(_fitting(text, 40), (x, y), (0, 0), textcoords="offset points", ha="center", va="center")
+        label.set(size=8, zorder=5)  # over every dot
+        centred, inward = label.get_window_extent(), -1 if x > np.mean(axes.get_xlim()) else 1
+        across, up = centred.width / 2 + LABEL_GAP, centred.height / 2 + LABEL_GAP
+        places = {
+            offset: box
+            for offset in [(side * across, rise * up) for rise in (0, 1, -1) for side in (inward, -inward)]
+            if not (box := centred.translated(*offset)).count_overlaps(taken)
+            and axes.bbox.x0 < box.x0 < box.x1 < axes.bbox.x1
+        }
+        if not places:
             label.remove()
-        else:
-            taken.append(box)
+            continue
+        best = min(places, key=lambda offset: places[offset].padded(LABEL_GAP / 2).count_contains(dots))
+        label.set(position=np.multiply(best, 72 / axes.figure.dpi), bbox=LABEL_BOX)
+        taken.append(places[best])
 
 
 def _fitting(text: str, most: int) -> str:

@@ -58,17 +58,17 @@ def read_form(schema: type[Request], parts: list[Part], limits: Limits, given: d
 def _table(part: Part, reading: Reading) -> Table:
     if not part.content:
         raise Refusal("invalid_table", f"The file sent as `{part.name}` is empty. Send one with a header and rows.")
-    _refuse_file_name(part)
+    _refuse_file_name(part, "With curl")
     with blaming(part.name):
         return read_file(part.content, reading)
 
 
-def _refuse_file_name(part: Part) -> None:
+def _refuse_file_name(part: Part, how: str) -> None:
     if part.filename is None and FILE_NAME.fullmatch(part.content):
         raise Refusal(
             "not_a_file",
             f"`{part.name}` holds the text {quote(str(part.content, errors='replace'))}, not a file's content. "
-            f"With curl, put @ before the file's name: -F {part.name}=@FILE.",
+            f"{how}, put @ before the file's name: -F {part.name}=@FILE.",
         )
 
 
@@ -95,7 +95,7 @@ def _item(part: Part, kinds: tuple[Any, ...]) -> Any:
             with suppress(ValidationError):
                 return PARSERS[kind].validate_python(text.decode())
         elif kind is not str and (text.startswith(b"{") or len(kinds) == 1):
-            _refuse_file_name(part)
+            _refuse_file_name(part, "It takes a JSON object. To send one in a file with curl")
             return read_value(part.name, text)
     return text.decode()
 

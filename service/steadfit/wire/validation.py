@@ -60,8 +60,9 @@ def _describe(fault: ErrorDetails, schema: type[Request]) -> str:
         case "missing":
             return f"`{field}` is required."
         case "extra_forbidden":
-            close = get_close_matches(field[:100], schema.model_fields, n=1)
+            close = get_close_matches(field[:100], schema.model_fields, n=1) if len(fault["loc"]) == 1 else []
             return f"The field {quote(field)} is unknown." + (f" Did you mean `{close[0]}`?" if close else "")
     given = fault["input"]
     excerpt = f", not {quote(given)}" if isinstance(given, str | int | float) else ""
-    return f"In {quote(field)}: {fault['msg'][:1].lower()}{fault['msg'][1:]}{excerpt}."
+    message = fault["msg"].replace(" after validation", "")
+    return f"In {quote(field)}: {message[:1].lower()}{message[1:]}{excerpt}."

@@ -11,7 +11,7 @@ from steadfit.analyses.result import Result
 from steadfit.data.formula.reading import read_formula
 from steadfit.data.formula.terms import term_label
 from steadfit.data.observations import observe
-from steadfit.errors import Refusal, quote_some
+from steadfit.errors import Refusal, rows_named
 from steadfit.limits import Limits
 from steadfit.models.fitted import Fitted, fit_model
 from steadfit.stats.arrays import Booleans, Floats
@@ -85,12 +85,12 @@ def _null_notices(model: Fitted, measures: Influence) -> Iterator[Notice]:
     if alone.any():
         yield Notice(
             code="leverage_one",
-            message=f"Rows {quote_some(rows[alone])} have leverage 1: the other rows cannot predict them, so "
-            "their influence measures and PRESS are null. Merge rare levels.",
+            message=f"The leverage is 1 in {rows_named(rows[alone].tolist())}, which the other rows cannot predict. "
+            "So the influence measures there and PRESS are null. Merge rare levels.",
         )
     if (undefined := ~alone & ~np.isfinite(measures.studentized_residual)).any():
         yield Notice(
             code="no_deleted_variance",
-            message=f"Without any one of the rows {quote_some(rows[undefined])}, the others are fitted exactly, "
-            "so their studentized residuals and DFFITS are null.",
+            message=f"The studentized residual and DFFITS are null in {rows_named(rows[undefined].tolist())}: "
+            "without such a row, the others are fitted exactly.",
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steadfit.errors import quote_some
+from steadfit.errors import quote_some, rows_named
 from steadfit.models.fitted import Fitted
 from steadfit.stats.diagnostics.influence import Influence
 from steadfit.stats.diagnostics.results import Test
@@ -98,21 +98,21 @@ def _row_findings(model: Fitted, measures: Influence, outlier: Test) -> Iterator
     if outlier.p_value < 0.05:  # already adjusted for the number of rows
         yield Finding(
             code="outlier",
-            message=f"Row {rows[np.nanargmax(np.abs(measures.studentized_residual))]} lies further from the fit than "
-            f"chance explains (Bonferroni {_p(outlier)}).",
+            message=f"Row {rows[np.nanargmax(np.abs(measures.studentized_residual))]} (from 0) lies further from "
+            f"the fit than chance explains (Bonferroni {_p(outlier)}).",
             remedy="Check it for an error. If it is real, compare with /fit/glm and `robust`.",
         )
     if (influential := measures.cooks_distance > LARGE_COOKS_DISTANCE).any():
         yield Finding(
             code="influential_rows",
-            message=f"The coefficients depend heavily on the rows {quote_some(rows[influential])} (Cook's distance "
-            f"over {LARGE_COOKS_DISTANCE}).",
+            message=f"The coefficients depend heavily on {rows_named(rows[influential].tolist())}, with a "
+            f"Cook's distance over {LARGE_COOKS_DISTANCE}.",
             remedy="Fit again without them, and report both fits if the conclusions change.",
         )
     if (remote := measures.high_leverage & (measures.leverage > LARGE_LEVERAGE) & ~influential).any():
         yield Finding(
             code="high_leverage",
-            message=f"The rows {quote_some(rows[remote])} have such unusual predictors that the fit follows them "
-            "whatever their response.",
+            message=f"The predictors of {rows_named(rows[remote].tolist())} are so unusual that the fit follows the "
+            "response there, whatever it is.",
             remedy="Check their values, take the log of a skewed predictor, or merge rare levels.",
         )

@@ -10,7 +10,7 @@ from steadfit.data.population.overlap import absent_values, recurring_values
 from steadfit.data.population.sample import Sample
 from steadfit.data.population.take_all import Suspects
 from steadfit.data.population.unsampled import Rows, Unsampled, blocks_of
-from steadfit.errors import quote, quote_some
+from steadfit.errors import quote, rows_named
 from steadfit.stats.arrays import Booleans, Floats, Integers
 from steadfit.stats.least_squares import QR
 from steadfit.stats.survey import assumptions
@@ -59,8 +59,8 @@ def leverage_notices(sample: Sample, alone: Booleans | Integers) -> Iterator[Not
     if len(rows := sample.table.row_numbers()[sample.modelled][alone]):
         yield Notice(
             code="leverage_one",
-            message=f"The sample's rows {quote_some(rows)} have leverage 1, as the only unit of a stratum has. The "
-            "model fits them exactly, so an outlier among them goes untreated. Merge such strata.",
+            message=f"The leverage is 1 in the sample's {rows_named(rows.tolist())}, as for a stratum's only unit. "
+            "The model fits such a unit exactly, so an outlier there goes untreated. Merge such strata.",
         )
 
 
@@ -70,9 +70,9 @@ def take_all_notices(sample: Sample, suspects: Suspects) -> Iterator[Notice]:
         first = int(suspects.rows[0])
         yield Notice(
             code="suspect_take_all",
-            message=f"The take-all units in the sample's rows {quote_some(suspects.rows)} lie far from the model: the "
-            f"first reports {sample.response.values[first]:.6g} where about {suspects.fitted[0]:.3g} is expected. Such "
-            "a value enters the total whole, and no standard error shows it. Check it for a slip.",
+            message=f"A take-all value lies far from the model in the sample's {rows_named(suspects.rows.tolist())}. "
+            f"Row {first} has {sample.response.values[first]:.6g} where about {suspects.fitted[0]:.3g} is expected. "
+            "Such a value enters the total whole, and no standard error shows it. Check it for a slip.",
         )
 
 

@@ -12,6 +12,8 @@ import { send } from "./service.js";
 const form = byId("request");
 const analyses = analysesOf(await (await fetch("openapi.json")).json());
 const kept = new Map(); // by name, each field's last values, and a workbook's sheet
+const unshown = new Set(); // the fields whose kept values this analysis does not offer
+const KIND_OF_MODEL = ["family", "link", "event"];
 let analysis;
 let controls = [];
 let focused; // the last control that takes columns
@@ -54,11 +56,17 @@ function listAnalyses() {
 /** Values carry over by their field's name, so that one model can go through several analyses. */
 function chooseAnalysis() {
   const before = controls.filter((control) => control.read().length);
-  for (const { name, read, sheet } of controls) kept.set(name, [read(), sheet?.()]);
+  for (const { name, read, sheet } of controls) if (!unshown.has(name)) kept.set(name, [read(), sheet?.()]);
+  unshown.clear();
   running?.abort();
   analysis = analyses.find(({ path }) => path === byId("analysis").value);
   layOut(analysis.fields.map(controlFor));
-  for (const { name, write } of controls) write(...(kept.get(name) ?? [[]]));
+  for (const { name, node, read, write } of controls) {
+    const [values = [], sheet] = kept.get(name) ?? [];
+    write(values, sheet);
+    if (read().length < values.length) unshown.add(name);
+    node.oninput = () => unshown.delete(name);
+  }
   const lost = before.filter(({ name, read }) => named(name)?.read().length !== read().length);
   const names = lost.map(({ name }) => labelOf(name)).join(", ");
   byId("lost").textContent = lost.length ? `This analysis does not take what you gave as: ${names}.` : "";
@@ -88,11 +96,12 @@ function showValues() {
 }
 
 async function useExample() {
-  const hasValues = controls.some(({ read }) => read().length);
+  const hasValues = controls.some(({ read }) => read().length) || [...kept.values()].some(([values]) => values.length);
   if (edited && hasValues && !confirm("Replace your files and fields with the example?")) return;
   const example = await exampleOf(analysis);
   const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   kept.clear();
+  unshown.clear();
   for (const { name, kind, write } of controls) {
     write(name in example ? (kind === "table" ? [example[name]] : [example[name]].flat()).map(asText) : []);
   }
@@ -125,6 +134,8 @@ async function describe(table) {
 async function run(event) {
   event.preventDefault();
   clearErrors(form);
+  // This is now the model to carry over, so a family from before it must not come back.
+  for (const name of KIND_OF_MODEL.filter((name) => !named(name))) kept.delete(name);
   const [request, start] = [reportRequest(), Date.now()];
   let progress;
   const tick = () => showProgress(progress, Math.floor((Date.now() - start) / 1000));

@@ -39,6 +39,7 @@ FLAGGED = (
     r"^[-+]?[0-9][0-9.,\s]*(\s\p{L}{1,3}|[.,][0-9]+\p{L}{1,2}|\s?([*\u2020\u2021]+|[(\[]\w{1,3}[)\]]))$"
     r"|^([A-Z]{3}\s|[A-Z]{1,2}\p{Sc}\s?)-?[0-9][0-9.,'\s]*[.,][0-9]{2}$"  # or led by a currency's code
 )
+BAND = r"^([<>\u2264\u2265]=?\s?[0-9.,]+|[0-9.,]+\s?([-\u2013]\s?[0-9.,]+|\+))$"  # as <25, 25-29 and 30+
 SUPPRESSED = r"^([(\[]\p{L}{1,3}[)\]]|[-*/xX\u2013\u2014]+)$"
 STARTS_AS_NUMBER, CELLS_EXAMINED = re.compile(r"[-+]?[0-9]"), 8
 # This many different numbers for each different word are measurements with gaps, however many the gaps.
@@ -190,6 +191,8 @@ def _numbers(written: pl.Series, mark: str) -> Numbers | Unusable:
 
 def _why_not_numbers(values: pl.Series, readable: pl.Series, reading: Reading) -> str:
     """The fault in a column that is meant to hold numbers; nothing if it holds labels."""
+    if values.str.contains(BAND).all():
+        return ""
     numeric = readable | values.str.contains(LIKE_A_NUMBER)
     if numeric.any() or values.n_unique() > MOST_FLAGGED_LEVELS:
         numeric |= values.str.contains(FLAGGED)

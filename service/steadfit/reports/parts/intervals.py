@@ -34,10 +34,11 @@ def interval_plot(
 ) -> Plot:
     """One or two series. The first sets the order."""
     values = [np.array([one.estimate, one.low, one.high], dtype=float) for one in series]
-    order = np.argsort(-values[0][0], kind="stable")
+    order = np.argsort(-values[0][0], kind="stable")[: np.count_nonzero(~np.isnan(values[0][0]))]  # NaN sorts last
     ranks = np.arange(len(order))
     layers = [(one.name, tone, rows[:, order]) for one, tone, rows in zip(series, TONES, values, strict=False)]
     caption = f"Each {noun} with its {level_of(level)} interval, from the largest to the smallest."
+    caption += f" Left out, with no value to show: {len(names) - len(order):,}." * (len(order) < len(names))
     marks: list[Mark] = []
     if len(order) <= MOST_NAMED:
         for index, (name, tone, (estimate, low, high)) in enumerate(layers):

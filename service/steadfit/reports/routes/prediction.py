@@ -76,9 +76,9 @@ def _table(rows: Predictions, given: Table) -> ReportTable:
     columns = [
         labels(ROW, rows.row[shown]),
         *([] if rows.id is None else [labels("Id", [rows.id[row] for row in shown])]),
-        *_inputs(given, shown),
         *estimates(rows.std_error[shown], values),
         flags("Extrapolated", rows.extrapolated[shown]),
+        *_inputs(given, shown),  # last, so that a narrow screen shows the predictions
     ]
     note = cut_note(len(shown), len(rows.row), "the first rows, and the first that are extrapolated")
     return ReportTable("Intervals for the mean and for a new observation", columns, note)

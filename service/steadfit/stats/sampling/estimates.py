@@ -168,7 +168,7 @@ def _simple_variance(domains: Domains, linearised: Floats) -> Floats:
     means = layout.sums(linearised) / size
     centred = linearised - layout.spread(means)
     variance = layout.sums(np.square(centred, out=centred)) * (size - n) / (n - 1)
-    return np.where(variance > (ROUNDING * size * means) ** 2, variance, np.nan)
+    return np.where((n > 1) & (variance > (ROUNDING * size * means) ** 2), variance, np.nan)
 
 
 @np.errstate(all="ignore")
