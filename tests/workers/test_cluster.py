@@ -230,9 +230,11 @@ def test_a_worker_lost_mid_job_costs_only_a_retry(cluster, service):
 
 def test_stopping_the_last_worker_fails_its_job_and_leaves_no_process(cluster, service):
     [worker] = cluster.workers
-    processes = [worker, pool_process(worker)]
+    process = pool_process(worker)
     assert failure(service, lambda _: worker.terminate()) == "cluster_empty"
-    wait_until(lambda: all(map(has_ended, processes)))
+    wait_until(lambda: has_ended(process), seconds=10)
+    # If the signal cuts off a message to the scheduler, Dask waits 30 s for that stream to close.
+    wait_until(lambda: has_ended(worker), seconds=60)
 
 
 def test_a_worker_of_another_version_gets_no_task(cluster, service, tmp_path):
