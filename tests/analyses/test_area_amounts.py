@@ -67,6 +67,17 @@ def test_the_dispersion_is_free_only_for_counts_that_plainly_need_it():
     assert areas(units | {"y": 5 * units["y"]}, **POISSON)["variance_components"]["unit"] == pytest.approx(5, rel=0.25)
 
 
+@pytest.mark.parametrize(("mean", "slope", "shape", "least", "most"), [(0.1, 1.5, 1e9, 0, 0.03), (3, 0.5, 6, 0.9, 1)])
+def test_rare_events_do_not_pass_for_overdispersion_but_a_modest_excess_does(mean, slope, shape, least, most):
+    rng, area, free = np.random.default_rng(0), np.arange(320) % 20, []
+    for _ in range(100):
+        x = rng.normal(size=len(area))
+        mu = mean * np.exp(slope * x + rng.normal(0, 0.5, 20)[area]) * rng.gamma(shape, 1 / shape, len(area))
+        reply = areas({"x": x, "y": rng.poisson(mu), "area": area}, 300, formula="y ~ x", family="poisson")
+        free.append(reply["variance_components"]["unit"] is not None)
+    assert least <= np.mean(free) <= most
+
+
 @pytest.mark.parametrize(
     ("truth", "model"),
     [("gamma", POISSON), ("gamma", {"formula": "y ~ x"}), ("gamma", FAMILY_MODELS["ratio"])]

@@ -10,8 +10,8 @@ from steadfit.data.observations import ModelFrame
 from steadfit.data.table import Table, Text
 from steadfit.errors import quote, quote_some
 from steadfit.models.fitted import Fitted
-from steadfit.stats.diagnostics.families import is_overdispersed
 from steadfit.stats.glm.fit import Fit
+from steadfit.stats.glm.overdispersion import is_overdispersed
 from steadfit.stats.least_squares import QR
 from steadfit.stats.linear.covariance import understated_coefficients
 from steadfit_schemas.common import Notice

@@ -17,9 +17,9 @@ from steadfit.errors import Refusal
 from steadfit.models.fitted import Fitted
 from steadfit.models.stored import StoredModel, reduce_fit
 from steadfit.stats.arrays import Floats
-from steadfit.stats.diagnostics.families import is_overdispersed
 from steadfit.stats.glm.families import family_named
 from steadfit.stats.glm.links import LINKS
+from steadfit.stats.glm.overdispersion import is_overdispersed
 from steadfit.stats.glm.prediction import ResponseModel
 from steadfit.stats.least_squares import qr_of
 from steadfit.stats.linear.covariance import Covariance

@@ -9,10 +9,11 @@ from scipy import special, stats
 
 from steadfit.stats.arrays import Floats
 from steadfit.stats.diagnostics.durbin_watson import durbin_watson
-from steadfit.stats.diagnostics.families import can_be_overdispersed, excess_zeros, hosmer_lemeshow, overdispersion
+from steadfit.stats.diagnostics.families import excess_zeros, hosmer_lemeshow, overdispersion
 from steadfit.stats.diagnostics.influence import Influence
 from steadfit.stats.diagnostics.results import Test, chi_square
 from steadfit.stats.glm.fit import Fit
+from steadfit.stats.glm.overdispersion import testable_rows
 from steadfit.stats.inference import f_test
 from steadfit.stats.linear.fit import LeastSquares, fit_linear
 from steadfit.stats.matrix import Matrix
@@ -31,7 +32,7 @@ def assumption_tests(fit: Fit, measures: Influence) -> dict[str, Test]:
     tests: dict[str, tuple[bool, Callable[[], Test]]] = {
         "shapiro_wilk": (family.name == "gaussian", lambda: _shapiro_wilk(step)),
         "jarque_bera": (family.name == "gaussian", lambda: _jarque_bera(step)),
-        "overdispersion": (can_be_overdispersed(fit), lambda: overdispersion(fit)),
+        "overdispersion": (bool(testable_rows(fit.model).any()), lambda: overdispersion(fit)),
         "excess_zeros": (family.name == "poisson", lambda: excess_zeros(fit)),
         "hosmer_lemeshow": (binary, lambda: hosmer_lemeshow(fit)),
         "breusch_pagan": (continuous, lambda: _variance_regression(step, step.x)),

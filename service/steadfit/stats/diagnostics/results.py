@@ -17,3 +17,8 @@ class Test:
 def chi_square(statistic: float, df: int) -> Test:
     """The test of a statistic that is chi-square under the assumption."""
     return Test(statistic, float(special.chdtrc(df, statistic)), df)
+
+
+def upper_normal(score: float) -> Test:
+    """The one-sided test of a statistic that is standard normal under the assumption, and large where it fails."""
+    return Test(score, float(special.ndtr(-score)))

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.diagnostics.families import overdispersed_groups
 from steadfit.stats.glm.fit import Fit, derivatives, has_one_peak, step_tolerance
 from steadfit.stats.glm.model import Model
+from steadfit.stats.glm.overdispersion import overdispersed
 from steadfit.stats.linear.covariance import Covariance, Sandwich, squared_scores, standard_errors
 from steadfit.stats.linear.fit import scale_of
 from steadfit.stats.stack import MIN_SUM_OF_SQUARES, Stack
@@ -105,7 +105,8 @@ def fit_batch(model: Model, stack: Stack, sandwich: Sandwich | None) -> Batch:
         pearson / df,
     )
     settled &= np.isfinite(std_error).all(axis=1)
-    return Batch(summaries, settled, overdispersed_groups(model, mu, stack, df, pearson / df))
+    rows = stack.by_group(model.weights) > 0
+    return Batch(summaries, settled, overdispersed(model, mu, rows, df / stack.n_obs, pearson / df))
 
 
 def _sandwich(

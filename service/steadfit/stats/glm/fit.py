@@ -19,7 +19,6 @@ MAX_HALVINGS = 40
 # A Newton step this small cannot overshoot, and the deviance is too flat there to judge it.
 SAFE_STEP = 1e-3
 EXACT_FIT = 1e-14
-OVERDISPERSED = 1.2
 THINNING = 11  # a prime, so that rows in a repeating order are still all represented
 ROWS_PER_COLUMN = 100
 LARGE_CELLS = 1_000_000

@@ -9,7 +9,7 @@ from steadfit.stats.arrays import Floats, row_squares
 from steadfit.stats.glm.families import POISSON
 from steadfit.stats.glm.model import Model
 from steadfit.stats.mixed.areas import Areas, MixedFit
-from steadfit.stats.mixed.dispersion import exceeds_poisson, required_dispersion, within_dispersion
+from steadfit.stats.mixed.dispersion import overdispersed_within, within_dispersion
 from steadfit.stats.mixed.influence import extremes, linearise
 from steadfit.stats.mixed.laplace import fit_laplace
 from steadfit.stats.mixed.posterior import Posterior, known, mean_and_slope, posterior
@@ -49,7 +49,7 @@ class GeneralisedPredictor:
 
     def fit(self, model: Model) -> MixedFit:
         """The fit to this response, with its own dispersion if that is free."""
-        dispersion = required_dispersion(self.areas, model, self.start) if self.free_dispersion else 1.0
+        dispersion = within_dispersion(self.areas, model, self.start) if self.free_dispersion else 1.0
         return fit_laplace(self.areas, model, dispersion, self.start)
 
     def means(self, coefficients: Floats, effects: Floats) -> Means:
@@ -84,7 +84,7 @@ def with_dispersion(predictor: GeneralisedPredictor) -> GeneralisedPredictor:
     amounts = model.family is not POISSON or bool((model.y != np.round(model.y)).any())
 
     def judged(start: Floats) -> GeneralisedPredictor:
-        free = amounts or exceeds_poisson(*within_dispersion(areas, model, start))
+        free = amounts or overdispersed_within(areas, model, start)
         return replace(predictor, start=start, free_dispersion=free)
 
     first = judged(predictor.start)
