@@ -6,10 +6,10 @@ import numpy as np
 
 from steadfit.data.coding import Coding
 from steadfit.models.fitted import Kind
-from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.glm import model
 from steadfit.stats.glm.families import FAMILIES, Family
 from steadfit.stats.glm.links import LINKS, Link
+from steadfit.stats.glm.means import ratios_of
 from steadfit.stats.inference import Coefficients
 from steadfit_schemas.common import Coefficient, Convergence, WithFamily, WithResponse
 
@@ -27,16 +27,8 @@ def kind_of(request: WithResponse, c: float | None = None) -> Kind:
 
 def coefficient_records(coding: Coding, table: Coefficients, link: Link = LINKS["identity"]) -> list[Coefficient]:
     """A record for each column of the model."""
-    rows = zip(coding.names, records(table), strict=True)
-    return [Coefficient(term=name, **with_ratios(values, link)) for name, values in rows]
-
-
-def with_ratios(values: dict[str, float], link: Link) -> dict[str, float]:
-    """Under a logit or log link, an estimate and its interval are also given as odds or rate ratios."""
-    if link.name not in ("logit", "log"):
-        return values
-    ratios = np.exp([values["estimate"], values["conf_low"], values["conf_high"]]).tolist()
-    return values | dict(zip(("ratio", "ratio_low", "ratio_high"), ratios, strict=True))
+    rows = zip(coding.names, records(table, ratios_of(table, link)), strict=True)
+    return [Coefficient(term=name, **values) for name, values in rows]
 
 
 def convergence_record(record: model.Convergence) -> Convergence:
@@ -44,16 +36,7 @@ def convergence_record(record: model.Convergence) -> Convergence:
     return Convergence.model_validate(record, from_attributes=True)
 
 
-def records(table: object) -> Iterator[dict[str, float]]:
-    """The rows of a dataclass whose fields are equally long arrays of floats."""
-    columns = vars(table)
+def records(table: object, beside: object = None) -> Iterator[dict[str, float]]:
+    """The rows of a dataclass whose fields are equally long arrays of floats, and of any other `beside` it."""
+    columns = vars(table) | ({} if beside is None else vars(beside))
     return (dict(zip(columns, row, strict=True)) for row in np.array(list(columns.values())).T.tolist())
-
-
-def expand_to_rows(values: Floats, present: Booleans, fill: float = np.nan) -> Floats:
-    """One value per row of the input, from the values of the rows that are `present`."""
-    if len(values) == len(present):
-        return values
-    result = np.full(len(present), fill)
-    result[present] = values
-    return result

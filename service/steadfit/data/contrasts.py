@@ -46,7 +46,7 @@ def nested_groups(coding: Coding, factor: Variable, table: Table) -> list[list[V
     return [group for variable, group in groups.items() if variable == group[0]]
 
 
-def adjusted_means(coding: Coding, factor: Variable, table: Table) -> Floats:
+def reference_grid(coding: Coding, factor: Variable, table: Table) -> Floats:
     """(levels, p): each level's row, with other factors averaged equally and numbers at their mean. R: `emmeans`.
 
     Nested factors are averaged over the combinations that they have, from the inside out.

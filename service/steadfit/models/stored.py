@@ -1,6 +1,5 @@
 """A fit reduced to what predictions need."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +10,8 @@ from steadfit.data.formula.variables import values_or_nan
 from steadfit.data.levels import Level
 from steadfit.models.fitted import Fitted
 from steadfit.stats.arrays import Floats
-from steadfit.stats.glm.prediction import ResponseModel, dispersion_for_new
-from steadfit.stats.least_squares import qr_of
-from steadfit.stats.linear.prediction import ReducedFit
+from steadfit.stats.glm.prediction import ResponseModel, response_model
+from steadfit.stats.linear.prediction import ReducedFit, reduced_fit
 from steadfit.stats.linear.smearing import Smearing, smearing_of
 
 
@@ -32,29 +30,15 @@ class StoredModel:
 def reduce_fit(model: Fitted, *, original: bool = False) -> StoredModel:
     """Keep what predictions need, and no row of data. Those in a response's `original` units need more."""
     fit, table = model.least_squares, model.data.table
-    # Inverted again as `unpack` does it, so that the data and the portable model agree to the last bit.
-    qr = qr_of(np.ascontiguousarray(fit.qr.triangle), fit.qr.kept, fit.qr.floors)
-    reduced = ReducedFit(fit.coefficients, qr, model.covariance, float(fit.x.quadratic_forms(qr.root).max()))
+    reduced = reduced_fit(fit, model.covariance)
     columns = {name: table.numbers(name) for name in model.data.coding.numeric_columns()}
     ranges = {name: [float(values.min()), float(values.max())] for name, values in columns.items()}
-    response = None if model.kind.is_linear else _response_model(model)
+    response = (
+        None if model.kind.is_linear else response_model(model.fit, grouped=model.formula.response.role == "counts")
+    )
     smearing = _smearing(model) if original and model.kind.is_linear else None
     weights = model.data.weights_column
     return StoredModel(model.data.coding, fit.x.centre, reduced, weights, ranges, response, model.event, smearing)
-
-
-def _response_model(model: Fitted) -> ResponseModel:
-    fit, family = model.fit, model.fit.model.family
-    df = fit.df_residual if fit.n_parameters > fit.qr.rank else math.inf
-    binary = family.distribution == "binomial" and bool(np.isin(fit.model.y, (0, 1)).all())
-    return ResponseModel(
-        family,
-        fit.model.link,
-        dispersion_for_new(fit),
-        df,
-        binary and model.formula.response.role != "counts",
-        fit.model.has_counts,
-    )
 
 
 def _smearing(model: Fitted) -> Smearing | None:

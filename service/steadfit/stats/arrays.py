@@ -70,3 +70,12 @@ def row_squares(values: Floats) -> Floats:
     """The sum of squares of each row."""
     squares: Floats = np.einsum("ij,ij->i", values, values)
     return squares
+
+
+def expand_to_rows(values: Floats, present: Booleans, fill: float = np.nan) -> Floats:
+    """One value per row of the input, from the values of the rows that are `present`."""
+    if len(values) == len(present):
+        return values
+    result = np.full(len(present), fill)
+    result[present] = values
+    return result

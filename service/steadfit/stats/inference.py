@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from steadfit.stats.arrays import Floats, Values, divide
+
+InformationCriterion = Literal["aic", "bic"]
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,6 @@ def f_test(sum_sq: float, df1: int, variance: float, df2: float) -> FTest:
     return FTest(statistic, df1, df2, float(special.fdtrc(df1, df2, statistic)))
 
 
-def rank_correlation(one: Floats, other: Floats) -> float:
-    """Spearman's. SciPy's would load all of `scipy.stats`."""
-    return float(np.corrcoef(_ranks(one), _ranks(other))[0, 1])
-
-
-def _ranks(values: Floats) -> Floats:
-    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: Floats = (counts.cumsum() - counts / 2)[positions]
-    return ranks
+def penalty_of(criterion: InformationCriterion, n_obs: int) -> float:
+    """What each parameter adds to -2 log L: 2 in Akaike's criterion, and log n in Schwarz's."""
+    return 2.0 if criterion == "aic" else math.log(n_obs)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats
+from steadfit.stats.arrays import Floats, Integers
 
 Adjustment = Literal["none", "holm", "bh"]
 
@@ -20,3 +20,11 @@ def adjust(p_values: Floats, method: Adjustment) -> Floats:
     else:
         adjusted[order] = np.minimum.accumulate((m / ranks * p_values[order])[::-1])[::-1]
     return np.minimum(adjusted, 1.0)
+
+
+def adjust_within(p_values: Floats, families: Integers, method: Adjustment) -> Floats:
+    """The same, for each family of tests by itself. `families` numbers them from 0."""
+    adjusted = np.empty(len(families))
+    for rows in np.split(np.argsort(families, kind="stable"), np.bincount(families).cumsum()):
+        adjusted[rows] = adjust(p_values[rows], method)
+    return adjusted

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
@@ -10,6 +11,7 @@ import numpy as np
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, Integers, divide, sum_by
 from steadfit.stats.glm.batch import can_batch, fit_batch
+from steadfit.stats.glm.fit import fit_glm
 from steadfit.stats.glm.model import Model
 from steadfit.stats.sampling.calibration import Targets, calibrate
 from steadfit.stats.sampling.design import Design
@@ -86,6 +88,14 @@ class Performance:
     coverage: float
     coverage_se: float
     error_percentiles: list[float]
+
+
+def population_coefficients(population: Model) -> Floats | None:
+    """A start for every sample's fit. None if the population has no regular fit, though its samples may."""
+    with suppress(Refusal):
+        if (fit := fit_glm(population)).is_regular:
+            return fit.coefficients
+    return None
 
 
 def draw(study: Study, rng: np.random.Generator, replicates: int) -> Draws:

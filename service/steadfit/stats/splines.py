@@ -22,6 +22,11 @@ class Spline:
         return len(self.knots) + self.degree + self.intercept - 2 * self.natural
 
 
+def quantile_knots(x: Floats, n_knots: int) -> tuple[float, ...]:
+    """Knots that cut `x` into equal shares, as R places them when it is given `df`."""
+    return tuple(np.quantile(x, np.linspace(0, 1, n_knots + 2)[1:-1]))
+
+
 def evaluate(spline: Spline, x: Floats) -> list[Floats]:
     """The basis at `x`. Beyond the boundary, one that is not natural carries on its outer pieces."""
     (low, high), order = spline.boundary, spline.degree + 1

@@ -66,7 +66,7 @@ def analyse(request: ManyRequest, limits: Limits) -> Result[ManyResponse, None] 
         sizes=np.bincount(groups.codes),
         notices=list(_notices(coding, table, groups, n_ungrouped=data.n_rows - table.n_rows)),
     )
-    finish = partial(combine, outline, request.level, request.p_adjust, linear=request.is_linear)
+    finish = partial(combine, outline, request.level, request.p_adjust)
     common, pieces = pieces_of(spec, table, groups.codes)
     run = partial(run_piece, spec, common)
     return finish([run(pieces[0])]) if len(pieces) == 1 else Plan(run, pieces, finish)

@@ -16,7 +16,7 @@ from steadfit.errors import quote
 from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.glm.batch import Summaries
 from steadfit.stats.inference import wald_table
-from steadfit.stats.multiplicity import Adjustment, adjust
+from steadfit.stats.multiplicity import Adjustment, adjust_within
 from steadfit_schemas.common import Notice
 from steadfit_schemas.many import ManyCoefficients, ManyFits, ManyResponse
 
@@ -51,7 +51,7 @@ class Outline:
 
 
 def combine(
-    outline: Outline, level: float, method: Adjustment, pieces: list[list[Fits | FailedFit]], *, linear: bool
+    outline: Outline, level: float, method: Adjustment, pieces: list[list[Fits | FailedFit]]
 ) -> Result[ManyResponse, None]:
     """Put the fits in order, and test their coefficients."""
     n_responses, found = len(outline.responses), [each for piece in pieces for each in piece]
@@ -61,7 +61,7 @@ def combine(
     fits = np.concatenate([at for at, _ in parts])
     order = np.argsort(fits)
     columns: dict[str, Any] = {
-        name: _joined(parts, name)[order] for name in ("n_obs", "r_squared", "deviance", "pearson_dispersion")
+        name: _joined(parts, name)[order] for name in ("n_obs", "r_squared", "sigma", "deviance", "pearson_dispersion")
     }
     n_obs = columns.pop("n_obs").astype(np.int64)
     warned, codes = _warned(parts), [""] * len(fits)
@@ -74,7 +74,6 @@ def combine(
         **outline.labels(fits[order]),
         event=list(outline.events) * len(outline.sizes) if any(e is not None for e in outline.events) else None,
         n_obs=n_obs,
-        sigma=np.sqrt(columns["pearson_dispersion"]) if linear else np.full(len(fits), np.nan),
         **columns,
         error=[failures[fit].code if fit in failures else None for fit in range(len(fits))],
         warnings=[text[1:] or None for text in codes],
@@ -87,7 +86,7 @@ def combine(
 
 def _nulls(n_fits: int, terms: Sequence[str]) -> Fits:
     by_term, by_fit = np.full((n_fits, len(terms)), np.nan), np.full(n_fits, np.nan)
-    summaries = Summaries(by_term, by_term, by_fit, np.zeros(n_fits), by_fit, by_fit, by_fit)
+    summaries = Summaries(by_term, by_term, by_fit, np.zeros(n_fits), by_fit, by_fit, by_fit, by_fit)
     return Fits(0, np.zeros(n_fits, np.intp), terms, summaries, ())
 
 
@@ -106,9 +105,7 @@ def _coefficients(
     order = np.argsort(fits, kind="stable")
     estimate, std_error = (_joined(parts, field)[order] for field in ("estimate", "std_error"))
     tests, terms = wald_table(estimate, std_error, _joined(parts, "df").repeat(widths)[order], level), terms[order]
-    adjusted = np.empty(len(terms))
-    for rows in np.split(np.argsort(terms, kind="stable"), np.bincount(terms).cumsum()):
-        adjusted[rows] = adjust(tests.p_value[rows], method)
+    adjusted = adjust_within(tests.p_value, terms, method)
     return ManyCoefficients.model_construct(
         **outline.labels(fits[order]), term=_at(list(numbers), terms), adjusted_p_value=adjusted, **vars(tests)
     )

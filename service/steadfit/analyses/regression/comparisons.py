@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from steadfit.analyses.records import records, with_ratios
-from steadfit.data.contrasts import adjusted_means, nested_groups
+from steadfit.analyses.records import records
+from steadfit.data.contrasts import nested_groups, reference_grid
 from steadfit.data.formula.syntax import column_names
 from steadfit.data.formula.terms import term_label
 from steadfit.data.formula.variables import Variable
 from steadfit.errors import Refusal, blaming, quote, quote_some
 from steadfit.models.fitted import Fitted
-from steadfit.stats.glm.prediction import mean_of
-from steadfit.stats.inference import t_quantile
-from steadfit.stats.linear.hypotheses import linear_combinations, tukey
-from steadfit.stats.matrix import Matrix
+from steadfit.stats.glm.means import adjusted_means, ratios_of
+from steadfit.stats.linear.hypotheses import tukey
 from steadfit_schemas.common import Notice
 from steadfit_schemas.inference import AdjustedMean, Comparison
 
@@ -33,20 +31,13 @@ class Compared:
 @blaming("compare")
 def compare(model: Fitted, name: str, level: float) -> Compared:
     """Each level's adjusted mean, and the difference of each pair."""
-    data, fit, factor = model.data, model.least_squares, _factor(model, name)
-    levels, rows = data.coding.levels[factor.label], adjusted_means(data.coding, factor, data.table)
-    pairs = zip(combinations(levels, 2), records(tukey(fit, rows, model.covariance, level)), strict=True)
-    comparisons = [
-        Comparison(contrast=f"{later} - {earlier}", **with_ratios(values, model.kind.link))
-        for (earlier, later), values in pairs
-    ]
-    eta, std_error = linear_combinations(fit, Matrix.plain(rows - fit.x.centre), model.covariance)
-    margin = t_quantile(level, model.covariance.df) * std_error
-    columns = mean_of(model.kind.family, model.kind.link, eta, std_error, (eta - margin, eta + margin))
-    means = [
-        AdjustedMean(level=label, estimate=mean, std_error=error, conf_low=low, conf_high=high)
-        for label, mean, error, low, high in zip(levels, *(column.tolist() for column in columns), strict=True)
-    ]
+    data, factor = model.data, _factor(model, name)
+    levels, grid = data.coding.levels[factor.label], reference_grid(data.coding, factor, data.table)
+    differences = tukey(model.least_squares, grid, model.covariance, level)
+    pairs = zip(combinations(levels, 2), records(differences, ratios_of(differences, model.kind.link)), strict=True)
+    comparisons = [Comparison(contrast=f"{later} - {earlier}", **values) for (earlier, later), values in pairs]
+    by_level = zip(levels, records(adjusted_means(model.fit, grid, model.covariance, level)), strict=True)
+    means = [AdjustedMean(level=label, **values) for label, values in by_level]
     return Compared(comparisons, means, list(_notices(model, factor, comparisons, means)))
 
 

@@ -43,8 +43,8 @@ def summarise(model: Fitted) -> OlsSummary:
         ss_regression=fit.ss_regression,
         ss_error=fit.ss_error,
         log_likelihood=scale.log_likelihood(fit.ss_error),
-        aic=scale.aic(fit.ss_error, rank),
-        bic=scale.bic(fit.ss_error, rank),
+        aic=scale.criterion("aic", fit.ss_error, rank),
+        bic=scale.criterion("bic", fit.ss_error, rank),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from steadfit.analyses.notices import cluster_notices, count, fit_notices
-from steadfit.analyses.records import expand_to_rows, kind_of
+from steadfit.analyses.records import kind_of
 from steadfit.analyses.result import Result
 from steadfit.data.design import require_room, seen_rows
 from steadfit.data.formula.inverse import inverse_of
@@ -21,7 +21,7 @@ from steadfit.models.fitted import Fitted, fit_model, with_sandwich
 from steadfit.models.portable import unpack
 from steadfit.models.prediction import Wanted, predict_rows
 from steadfit.models.stored import StoredModel, reduce_fit
-from steadfit.stats.arrays import Booleans, Floats
+from steadfit.stats.arrays import Booleans, Floats, expand_to_rows
 from steadfit.stats.linear.prediction import Predictions as Intervals
 from steadfit_schemas.common import Notice
 from steadfit_schemas.prediction import Predictions, PredictRequest, PredictResponse

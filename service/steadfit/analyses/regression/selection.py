@@ -122,12 +122,12 @@ def _search_space(request: SelectRequest, scope: Scope, data: ModelFrame) -> Sea
 
 
 def _glm_start(request: SelectRequest, scope: Scope, data: ModelFrame, kind: Kind) -> GlmPosition:
-    model, penalty = model_of(data, kind)[0], 2.0 if request.criterion == "aic" else math.log(data.table.n_rows)
-    dispersion = None
+    assert request.criterion in ("aic", "bic")  # the schema refuses the others
+    model, dispersion = model_of(data, kind)[0], None
     if kind.family.is_quasi:
         _require_residuals(full := fit_glm(model), needed_by="a quasi family's criterion")
         dispersion = full.dispersion
-    start = position_at(GlmSpace(model, scope.spans, penalty, dispersion), _first_terms(request, scope))
+    start = position_at(GlmSpace(model, scope.spans, request.criterion, dispersion), _first_terms(request, scope))
     if kind.family.free_dispersion:
         _require_residuals(start.fit, needed_by="the criterion")
     if math.isnan(start.value):

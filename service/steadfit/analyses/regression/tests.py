@@ -1,7 +1,6 @@
 """The optional tests of a fit: analysis of variance or deviance, a reduced model, hypotheses and the joint region."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,63 +13,42 @@ from steadfit.errors import Refusal, blaming, quote, quote_some
 from steadfit.limits import Limits
 from steadfit.models.fitted import Fitted, fit_model, recode, with_sandwich
 from steadfit.stats import inference
-from steadfit.stats.arrays import divide
-from steadfit.stats.glm import deviance
-from steadfit.stats.linear import anova as sums_of_squares
-from steadfit.stats.linear.anova import TermTest
+from steadfit.stats.glm import deviance, nested
+from steadfit.stats.linear.anova import TermTest, marginal
 from steadfit.stats.linear.hypotheses import confidence_ellipse, linear_hypothesis
 from steadfit_schemas.inference import AnovaRow, ConfidenceRegion, FitRequest, FTest, HypothesisTest, Point
 
 
 def anova(request: FitRequest, model: Fitted, limits: Limits) -> list[AnovaRow]:
     """A test for each term, of type 1, 2 or 3, and the row of residuals."""
-    fit, spans, margins = model.least_squares, model.data.coding.spans, model.formula.margins()
-    if request.anova_type == 3:
-        tests = _type_3(request, model, limits)
-    elif _by_deviance(model):
-        tests = (
-            deviance.sequential(model.fit, spans)
-            if request.anova_type == 1
-            else deviance.hierarchical(model.fit, spans, margins)
-        )
-    elif request.anova_type == 1:
-        tests = sums_of_squares.sequential(fit, spans)
+    fit, covariance, spans = model.fit, model.covariance, model.data.coding.spans
+    if request.anova_type == 1:
+        tests = nested.sequential_tests(fit, covariance, spans)
+    elif request.anova_type == 2:
+        tests = nested.hierarchical_tests(fit, covariance, spans, model.formula.margins())
     else:
-        tests = sums_of_squares.hierarchical(fit, spans, margins, model.covariance)
-    has_sums = model.kind.is_linear or _by_deviance(model)
+        tests = nested.void_at_empty_cells(_type_3(request, model, limits), spans, model.formula.margins())
+    *parts, left = nested.anova_table(fit, covariance, tests)
     rows = [
-        (term_label(term), part.test.df1, part.sum_sq if has_sums else math.nan, part.test.statistic, part.test.p_value)
-        for term, part in zip(model.formula.terms, tests, strict=True)
+        (term_label(term), part, part.test.statistic, part.test.p_value)
+        for term, part in zip(model.formula.terms, parts, strict=True)
     ]
-    left = fit.ss_error if model.kind.is_linear else model.fit.deviance
     return [
-        AnovaRow(term=term, df=df, sum_sq=sum_sq, mean_sq=divide(sum_sq, df), statistic=statistic, p_value=p_value)
-        for term, df, sum_sq, statistic, p_value in [*rows, ("Residuals", fit.df_residual, left, None, None)]
+        AnovaRow(
+            term=term, df=part.test.df1, sum_sq=part.sum_sq, mean_sq=part.mean_sq, statistic=statistic, p_value=p_value
+        )
+        for term, part, statistic, p_value in [*rows, ("Residuals", left, None, None)]
     ]
-
-
-def _by_deviance(model: Fitted) -> bool:
-    """Whether its tests compare refitted deviances. Others are Wald's, which for least squares is the same."""
-    return not model.kind.is_linear and model.kind.c is None and model.covariance.sandwich is None
 
 
 def _type_3(request: FitRequest, model: Fitted, limits: Limits) -> list[TermTest]:
     coding = model.data.coding
     data = recode(model.data, CellCoding(coding.formula, coding.levels, coding.polynomials), limits)
-    if _by_deviance(model):
+    if nested.by_deviance(model.fit, model.covariance):
         require_design_cells(data.table, 2 * coding.n_columns, limits)
-        tests = deviance.marginal(model.fit, data.x, sum_to_zero(coding))
-    else:
-        cells = with_sandwich(fit_model(data, model.kind), request.covariance, request.cluster)
-        tests = sums_of_squares.marginal(cells.least_squares, data.coding.spans, sum_to_zero(coding), cells.covariance)
-    # A margin's hypothesis is about means over all cells. With one empty, what is left to test is something else.
-    contained = frozenset().union(*model.formula.margins())
-    return [
-        TermTest(math.nan, replace(part.test, statistic=math.nan, p_value=math.nan))
-        if term in contained and part.test.df1 < len(span)
-        else part
-        for term, (part, span) in enumerate(zip(tests, coding.spans, strict=True))
-    ]
+        return deviance.marginal(model.fit, data.x, sum_to_zero(coding))
+    cells = with_sandwich(fit_model(data, model.kind), request.covariance, request.cluster)
+    return marginal(cells.least_squares, data.coding.spans, sum_to_zero(coding), cells.covariance)
 
 
 @blaming("reduced_formula")
@@ -78,17 +56,13 @@ def reduced_test(model: Fitted, formula: Formula, limits: Limits) -> FTest:
     """The test against a smaller model, which must be nested in this one."""
     if formula.response != model.formula.response:
         raise Refusal("not_nested", f"`reduced_formula` must keep the response {quote(model.formula.response.label)}.")
-    smaller = fit_model(recode(model.data, learn_coding(formula, model.data.table), limits), model.kind)
-    full, reduced = model.least_squares, smaller.least_squares
-    if not sums_of_squares.is_nested(full, reduced, smaller.data.offset - model.data.offset + np.zeros_like(full.y)):
+    smaller = fit_model(recode(model.data, learn_coding(formula, model.data.table), limits), model.kind).fit
+    if not nested.is_nested(model.fit, smaller):
         detail = "`reduced_formula` fits something that `formula` cannot, so the test does not apply. Compare AICs."
         raise Refusal("not_nested", detail)
-    if reduced.qr.rank == full.qr.rank:
+    if smaller.qr.rank == model.fit.qr.rank:
         raise Refusal("not_nested", "`reduced_formula` is the same model as `formula`. Leave a term out of it.")
-    if _by_deviance(model):
-        return _record(deviance.against_reduced(model.fit, smaller.fit))
-    gap = reduced.residuals if model.kind.is_linear else model.fit.eta - smaller.fit.eta
-    return _record(sums_of_squares.against_reduced(full, reduced, gap, model.covariance))
+    return _record(nested.nested_test(model.fit, smaller, model.covariance))
 
 
 @blaming("hypotheses")

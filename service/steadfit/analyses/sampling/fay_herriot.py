@@ -1,6 +1,5 @@
 """POST /fay-herriot"""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -22,12 +21,17 @@ from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal, quote_some
 from steadfit.limits import Limits
 from steadfit.stats.arrays import Booleans, Floats
-from steadfit.stats.inference import t_quantile
 from steadfit.stats.least_squares import decompose
-from steadfit.stats.linear.covariance import Covariance, coefficient_table
 from steadfit.stats.linear.prediction import estimable
-from steadfit.stats.sampling.fay_herriot import AreaFit, fit_fay_herriot, predict_areas, variance_follows_estimate
-from steadfit.stats.survey.estimate import Estimate, estimate
+from steadfit.stats.sampling.fay_herriot import (
+    AreaFit,
+    fit_fay_herriot,
+    fixed_effects,
+    normal_intervals,
+    predict_areas,
+    variance_follows_estimate,
+)
+from steadfit.stats.survey.estimate import support_of
 from steadfit_schemas.common import Notice
 from steadfit_schemas.fay_herriot import AreaVariance, FayHerriotRequest, FayHerriotResponse, ModelledArea
 
@@ -57,24 +61,21 @@ def analyse(request: FayHerriotRequest, limits: Limits) -> Result[FayHerriotResp
         complaint = "cannot be predicted: it rests on a coefficient that the sampled areas do not determine."
         rows.refuse_rows(~determined, "not_estimable", left.name, complaint)
     found = predict_areas(model, x, offset_of(formula, rows), used, variances)
-    lowest = 0.0 if np.nanmin(direct) >= 0 else -np.inf
+    support = support_of(direct[~np.isnan(direct)])
     names = range(areas.n_rows) if request.domain is None else values_of(areas.labels(request.domain))
     columns = (
-        estimate_records(_normal(*pair, lowest, request.level))
+        estimate_records(normal_intervals(*pair, support, request.level))
         for pair in ((direct, variances), (found.estimates, found.mse))
-    )
-    table = coefficient_table(
-        data.x, model.fit.coefficients, qr.root, qr.kept, Covariance(1.0, math.inf), request.level
     )
     response = FayHerriotResponse(
         warnings=[
             *level_notices(data.coding, rows),
             *alias_notices(data.coding, qr),
-            *_notices(model, list(names), direct, variances, found.estimates < lowest),
+            *_notices(model, list(names), direct, variances, found.estimates < support.lowest),
         ],
         formula=formula.text,
         variance_components=AreaVariance(area=model.area_variance),
-        coefficients=coefficient_records(data.coding, table),
+        coefficients=coefficient_records(data.coding, fixed_effects(model, request.level)),
         domains=[
             ModelledArea(domain=name, direct=given, shrinkage=shrinkage, eblup=predicted)
             for name, shrinkage, given, predicted in zip(names, found.shrinkage.tolist(), *columns, strict=True)
@@ -109,13 +110,6 @@ def _check_direct(data: Table, name: str, variance: str) -> None:
         data.refuse_rows(negative, "invalid_variance", variance, "is negative, which no variance is.")
     for label, values in ((name, direct), (variance, variances)):
         check_magnitude(np.nan_to_num(values), label, data)
-
-
-def _normal(values: Floats, variances: Floats, lowest: float, level: float) -> Estimate[Floats]:
-    margin = t_quantile(level, math.inf) * np.sqrt(variances)
-    return estimate(
-        values, variances, (values - margin, values + margin), (np.minimum(lowest, values), values + np.inf)
-    )
 
 
 def _notices(

@@ -9,15 +9,12 @@ from steadfit.analyses.sampling.publication import CellEstimates
 from steadfit.data.sampling.labels import Crossing
 from steadfit.data.table import Table
 from steadfit.errors import quote, quote_some
-from steadfit.stats.arrays import Booleans, sum_by
+from steadfit.stats.arrays import Booleans
+from steadfit.stats.sampling import checks
 from steadfit.stats.sampling.estimates import TreatedVariable
 from steadfit.stats.sampling.variance import Weighting
 from steadfit_schemas.common import Notice
 from steadfit_schemas.survey_estimate import WeightedUnits
-
-LARGE_FRACTION = 0.25
-SIZE_MISMATCH = 0.25  # of the weights' sum from a stratum's size
-SMALL_WEIGHTS = 0.2  # the share of weights that calibration elsewhere may well have left below 1
 
 
 def design_notices(
@@ -37,28 +34,24 @@ def design_notices(
             message=f"Calibration made {count(int(negative.sum()), 'weight')} negative, as in row "
             f"{negative.argmax()}, so a domain's total can be too. Use the method raking, or give `bounds`.",
         )
-    if design.weights.mean() < 1 or (design.weights < 1).mean() > SMALL_WEIGHTS:
+    if checks.is_rescaled(design):
         message = "Many weights are below 1, as if they had been rescaled. Totals are then too small, and no unit with "
         yield Notice(
             code="rescaled_weights", message=f"{message}such a weight is treated. Send 1 over each probability."
         )
-    elif design.fractions is None and not design.poisson:
-        certain = (sum_by(strata.codes, design.weights != 1) == 0) & (design.sizes > 1)
-        if certain.any():
-            yield Notice(
-                code="take_all_unmarked",
-                message=f"Every weight is 1 in {_strata(strata, certain)}, which still adds to the standard errors, as "
-                "in R. If it is take-all, give `stratum_size`.",
-            )
-    if design.fractions is not None and design.clusters is None and not design.poisson:
-        ratios = sum_by(strata.codes, design.weights) * design.fractions / design.sizes
-        if (unlike := np.abs(ratios - 1) > SIZE_MISMATCH).any():
-            yield Notice(
-                code="weights_miss_size",
-                message=f"In {_strata(strata, unlike)}, the weights sum to {ratios[unlike.argmax()]:.2g} times the "
-                "`stratum_size`. Unless probabilities were unequal, check both, and that `cluster` is named.",
-            )
-    if design.fractions is not None and (partial := design.subsampled() & (design.fractions > LARGE_FRACTION)).any():
+    elif (certain := checks.unmarked_take_all(design)).any():
+        yield Notice(
+            code="take_all_unmarked",
+            message=f"Every weight is 1 in {_strata(strata, certain)}, which still adds to the standard errors, as "
+            "in R. If it is take-all, give `stratum_size`.",
+        )
+    if (ratios := checks.size_mismatches(design)).any():
+        yield Notice(
+            code="weights_miss_size",
+            message=f"In {_strata(strata, ratios > 0)}, the weights sum to {ratios[ratios > 0][0]:.2g} times the "
+            "`stratum_size`. Unless probabilities were unequal, check both, and that `cluster` is named.",
+        )
+    if (partial := checks.second_stage_ignored(design)).any():
         yield Notice(
             code="second_stage_ignored",
             message=f"In {_strata(strata, partial)}, many clusters were drawn, and then only some of their rows. "

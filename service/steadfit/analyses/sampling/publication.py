@@ -12,7 +12,6 @@ from steadfit.data.levels import Level, spelt
 from steadfit.data.sampling.labels import Crossing
 from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.sampling.estimates import Estimates
-from steadfit.stats.sampling.fay_herriot import pooled_variances
 from steadfit.stats.survey import estimate
 from steadfit_schemas.survey import Estimate
 from steadfit_schemas.survey_estimate import SurveyEstimate
@@ -68,7 +67,7 @@ def estimate_records(estimates: estimate.Estimate[Floats]) -> list[Estimate | No
 
 
 def areas_table(figures: Sequence[CellEstimates]) -> dict[str, Any]:
-    """One table's plain estimates, by column. A variance that one unit cannot give is null, and not zero."""
+    """One table's plain estimates, by column."""
     crossing = figures[0].crossing
     columns: dict[str, Any] = {":".join(crossing.names): list(map(crossing.label, range(len(crossing.cells))))}
     for name, levels in zip(crossing.names, zip(*crossing.cells, strict=True), strict=True):
@@ -76,11 +75,9 @@ def areas_table(figures: Sequence[CellEstimates]) -> dict[str, Any]:
     columns.setdefault("sample_size", figures[0].counts)
     for figure in figures:
         parts = [figure.variable, *([] if figure.level is None else [spelt(figure.level)]), figure.measure]
-        name, plain = figure.variable if figure.measure == "derived" else "_".join(parts), figure.estimates.plain
-        columns.setdefault(name, plain.estimate)
-        columns.setdefault(f"{name}_variance", np.where(figure.estimates.unsure, np.nan, plain.std_error**2))
+        name = figure.variable if figure.measure == "derived" else "_".join(parts)
+        columns.setdefault(name, figure.estimates.plain.estimate)
+        columns.setdefault(f"{name}_variance", figure.estimates.variances)
         if figure.measure == "mean":
-            columns.setdefault(
-                f"{name}_pooled_variance", pooled_variances(plain.std_error**2, figure.estimates.n_units)
-            )
+            columns.setdefault(f"{name}_pooled_variance", figure.estimates.pooled_variances)
     return columns

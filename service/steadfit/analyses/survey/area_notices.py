@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from steadfit.analyses.notices import alias_notices, separation_notices
 from steadfit.analyses.survey.notices import frame_notices, leverage_notices, spread_notices, take_all_notices
 from steadfit.data.population.sample import Sample
 from steadfit.data.population.take_all import suspect_take_all
 from steadfit.data.population.unsampled import Unsampled
-from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.families import BINOMIAL
 from steadfit.stats.mixed.model import AreaModel
+from steadfit.stats.mixed.totals import AreaTotals
 from steadfit.stats.survey.assumptions import winsorised
 from steadfit_schemas.common import Notice
 
@@ -19,25 +17,23 @@ from steadfit_schemas.common import Notice
 SEPARATING_VARIANCE = 25.0
 
 
-def range_notices(model: AreaModel, final: Floats) -> Iterator[Notice]:
+def range_notices(totals: AreaTotals) -> Iterator[Notice]:
     """Warn of totals that were moved to a bound, or are zero."""
-    survey, plain, robust = model.survey, model.prediction.plain, model.prediction.robust
-    low, high = survey.support.totals(0.0, model.predictor.unsampled)
-    rounding = 1e-9 * np.abs(survey.observed).sum()
-    if (negative := np.minimum(plain, robust) < low - rounding).any():
+    if totals.n_negative:
         yield Notice(
             code="negative_prediction",
             message="No sampled response is negative, yet the model predicts a negative sum for the unsampled units "
-            f"in {negative.sum()} of the areas. Those totals were raised to their observed part. Check the predictors' "
-            "range there; for amounts, counts or a 0/1 response, use the family `gamma`, `poisson` or `binomial`.",
+            f"in {totals.n_negative} of the areas. Those totals were raised to their observed part. Check the "
+            "predictors' range there; for amounts, counts or a 0/1 response, use the family `gamma`, `poisson` or "
+            "`binomial`.",
         )
-    if (bounded := ((robust == low) | (robust >= high)) & (np.abs(robust.clip(low, high) - plain) > 1e-6)).any():
+    if totals.n_bounded:
         yield Notice(
             code="total_bounded",
-            message=f"In {bounded.sum()} of the areas the total fell outside the range that the sample leaves "
+            message=f"In {totals.n_bounded} of the areas the total fell outside the range that the sample leaves "
             "possible, and was moved to that range's end. Check the units named in `conditional_bias`.",
         )
-    if (final == 0).any() or (survey.observed + plain.clip(low, high) == 0).any():
+    if 0 in totals.final[:-1] or 0 in totals.plain[:-1]:
         yield Notice(
             code="zero_estimate", message="An area's total is zero, so its `cv` is null; its `mean` too if it is empty."
         )
@@ -50,11 +46,9 @@ def mixed_model_notices(sample: Sample, population: Unsampled, model: AreaModel)
     yield from take_all_notices(sample, suspect_take_all(sample, pooled))
     yield from alias_notices(sample.coding, pooled.qr)
     yield from separation_notices(pooled)
-    yield from frame_notices(sample, population, pooled.qr, pooled.coefficients, float(totals.sum()))
+    yield from frame_notices(sample, population, model.survey, pooled, float(totals.sum()))
     if sample.model.is_linear and sample.roles.variance is None:
-        residuals = np.empty_like(fit.residuals)
-        residuals[model.order] = model.prediction.residuals
-        yield from spread_notices(sample, winsorised(residuals))
+        yield from spread_notices(sample, winsorised(model.in_sample_order(model.prediction.residuals)))
     yield from leverage_notices(sample, model.alone)
     if sample.model.family is BINOMIAL and fit.area_variance > SEPARATING_VARIANCE:
         yield Notice(

@@ -1,27 +1,28 @@
 """Warnings that a survey's model may not hold for its population."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from steadfit.analyses.notices import level_notices
 from steadfit.data.population.overlap import absent_values, recurring_values
 from steadfit.data.population.sample import Sample
-from steadfit.data.population.take_all import Suspects
 from steadfit.data.population.unsampled import Rows, Unsampled, blocks_of
 from steadfit.errors import quote, rows_named
 from steadfit.stats.arrays import Booleans, Floats, Integers
-from steadfit.stats.least_squares import QR
+from steadfit.stats.glm.fit import Fit
 from steadfit.stats.survey import assumptions
-from steadfit.stats.survey.unsampled import predict_block
+from steadfit.stats.survey.assumptions import Suspects
+from steadfit.stats.survey.oversampling import FrameSizes, oversampling
+from steadfit.stats.survey.survey import Survey
+from steadfit.stats.survey.unsampled import sum_unsampled
 from steadfit_schemas.common import Notice
 
 MUCH_OF_THE_TOTAL = 0.05
 MISMATCH = 0.01
 
 
-def frame_notices(sample: Sample, unsampled: Unsampled, qr: QR, coefficients: Floats, total: float) -> Iterator[Notice]:
+def frame_notices(sample: Sample, unsampled: Unsampled, survey: Survey, fit: Fit, total: float) -> Iterator[Notice]:
     """Warn of a frame that disagrees with the sample, of uneven sampling, and of units far out of range."""
     frame = unsampled.parts[0].table
     yield from level_notices(sample.coding, sample.table, unsampled.domains.levels)
@@ -38,8 +39,8 @@ def frame_notices(sample: Sample, unsampled: Unsampled, qr: QR, coefficients: Fl
     if frame.field == "nonsampled":
         yield from _nonsampled_notices(sample, unsampled)
     if sample.roles.cluster is None:  # its test takes units to be drawn one by one
-        yield from _sampling_notices(sample, unsampled)
-    yield from _extrapolation_notices(sample, unsampled, qr, coefficients, total)
+        yield from _sampling_notices(sample, unsampled, survey)
+    yield from _extrapolation_notices(sample, unsampled, fit, total)
 
 
 def spread_notices(sample: Sample, residuals: Floats) -> Iterator[Notice]:
@@ -110,16 +111,13 @@ def _nonsampled_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice
         )
 
 
-def _sampling_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
+def _sampling_notices(sample: Sample, unsampled: Unsampled, survey: Survey) -> Iterator[Notice]:
     for name in sample.numeric_predictors:
-        values = sample.table.numbers(name)
-        if values[sample.modelled].min() < 0:  # not a size
+        values = sample.table.numbers(name)[sample.modelled]
+        if values.min() < 0:  # not a size
             continue
-        ratio = _oversampling(name, values[sample.modelled], unsampled.parts)
-        if ratio and sample.coding.factors:  # they are the design's strata only if they account for it
-            comparable, parts = _standardised(sample, unsampled)
-            ratio = _oversampling(name, values[comparable], parts) if comparable.any() else None
-        if ratio:
+        frame = [FrameSizes(part.table.numbers(name), part.counts, part.strata) for part in unsampled.parts]
+        if ratio := oversampling(survey, values, frame):
             yield Notice(
                 code="informative_sampling",
                 message=f"Units of large {quote(name)} are overrepresented in the sample, about {ratio:.1f} to 1, so "
@@ -130,37 +128,13 @@ def _sampling_notices(sample: Sample, unsampled: Unsampled) -> Iterator[Notice]:
             return
 
 
-def _oversampling(name: str, values: Floats, parts: tuple[Rows, ...]) -> float | None:
-    size, first = sum(float(part.counts.sum()) for part in parts), parts[0]
-    if first.table.field == "population_totals":
-        return assumptions.oversampling_of_mean(values, first.table.numbers(name) @ first.counts / size)
-    above = [sum(_units_above(part, name, cutoff) for part in parts) for cutoff in assumptions.size_cutoffs(values)]
-    return assumptions.oversampling(values, np.maximum(above, 0.0), size)
-
-
-def _standardised(sample: Sample, unsampled: Unsampled) -> tuple[Booleans, tuple[Rows, ...]]:
-    """The modelled units whose stratum has unsampled ones, and those reweighted to the same mix of strata."""
-    own, left = unsampled.strata, unsampled.by_stratum()
-    comparable = sample.modelled & (left[own] > 0)
-    weights = assumptions.standardising_weights(own[comparable], left)
-    return comparable, tuple(replace(part, counts=part.counts * weights[part.strata]) for part in unsampled.parts)
-
-
-def _units_above(rows: Rows, name: str, cutoff: float) -> float:
-    return float((rows.counts * (rows.table.numbers(name) > cutoff)).sum())
-
-
-def _extrapolation_notices(
-    sample: Sample, unsampled: Unsampled, qr: QR, coefficients: Floats, total: float
-) -> Iterator[Notice]:
+def _extrapolation_notices(sample: Sample, unsampled: Unsampled, fit: Fit, total: float) -> Iterator[Notice]:
     for name in sample.numeric_predictors:
         low, high = assumptions.far_range(sample.table.numbers(name)[sample.modelled])
         columns = [part.table.numbers(name) for part in unsampled.parts]
         far = tuple(part.where((x < low) | (x > high)) for part, x in zip(unsampled.parts, columns, strict=True))
-        units = predicted = 0.0
-        for _, block in blocks_of(sample, qr, far):
-            units += block.count.sum()
-            predicted += float(block.count @ predict_block(sample.model, coefficients, block)[1])
+        sums = sum_unsampled(fit.model, fit.coefficients, blocks_of(sample, fit.qr, far), len(unsampled.domains.levels))
+        units, predicted = sums.size.sum(), sums.fitted.sum()
         if units > 0 and abs(predicted) > MUCH_OF_THE_TOTAL * abs(total) > 0:
             yield Notice(
                 code="extrapolation",

@@ -124,12 +124,12 @@ def _notices(
     fit, sums = plain.sample.fit, plain.frame.domains
     yield from alias_notices(sample.coding, fit.qr)
     yield from separation_notices(predictors.robust or fit)
-    yield from frame_notices(sample, unsampled, fit.qr, fit.coefficients, blup.estimate)
+    yield from frame_notices(sample, unsampled, plain.survey, fit, blup.estimate)
     if sample.model.is_linear and sample.roles.variance is None:
         yield from spread_notices(sample, plain.sample.residuals)
     if plain.survey.clusters is not None:
         yield from cluster_notices(int(plain.survey.clusters.max()) + 1)
-    yield from leverage_notices(sample, (plain.sample.leverage == 1) & (np.abs(overall.plain.extra_weights) > 1e-9))
+    yield from leverage_notices(sample, plain.alone)
     if math.isnan(blup.std_error):
         yield Notice(
             code="saturated_model",
@@ -143,7 +143,7 @@ def _notices(
             "that the response varies, and that no term is computed from it.",
         )
     yield from _method_notices(predictors.method, overall)
-    if plain.survey.support.lowest == 0 and (sums.fitted < -1e-9 * fit.model.y.max() * sums.size).any():
+    if plain.predicts_negative:
         yield Notice(
             code="negative_prediction",
             message="No sampled response is negative, yet the model predicts a negative sum for the unsampled units "

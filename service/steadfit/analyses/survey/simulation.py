@@ -1,7 +1,6 @@
 """POST /simulate"""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from typing import cast
 
@@ -17,9 +16,7 @@ from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.limits import Limits
 from steadfit.stats import simulation
-from steadfit.stats.arrays import Floats, Integers
-from steadfit.stats.glm.fit import fit_glm
-from steadfit.stats.glm.model import Model
+from steadfit.stats.arrays import Integers
 from steadfit.stats.least_squares import decompose
 from steadfit.stats.replication import replicate
 from steadfit.stats.simulation import DESIGN_METHODS, Draws, Study
@@ -46,7 +43,7 @@ def analyse(request: SimulateRequest, limits: Limits) -> Plan[Draws]:
     study = Study(
         population=model,
         rank=decompose(model.x).rank,
-        start=_start(model),
+        start=simulation.population_coefficients(model),
         strata=list(zip(rows_by_stratum, sizes[open_strata].tolist(), strict=True)),
         cells=strata_of(population, population.table)[1][modelled],
         take_all=population.response.values[~modelled],
@@ -75,13 +72,6 @@ def analyse(request: SimulateRequest, limits: Limits) -> Plan[Draws]:
     names = ["blup", *(method.name for method in study.methods)]
     run_chunk = partial(replication.run_chunk, simulation.draw, study)
     return Plan(run_chunk, range(replication.n_chunks), partial(_combine, outline, names))
-
-
-def _start(population: Model) -> Floats | None:
-    with suppress(Refusal):  # samples may have a fit even if the population has none
-        if (fit := fit_glm(population)).is_regular:
-            return fit.coefficients
-    return None
 
 
 def _strata(request: SimulateRequest, source: Table) -> tuple[Integers, Integers]:

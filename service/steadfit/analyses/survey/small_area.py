@@ -74,9 +74,8 @@ def analyse(request: SmallAreaRequest, limits: Limits) -> Result[SmallAreaRespon
         return Plan(run_chunk, range(replication.n_chunks), partial(_combine, draft, replication))
     if request.mse == "analytic" and isinstance(predictor, LinearPredictor):
         mse = predictor.analytic_mse(model.prediction.plain_fit, survey.blocks())
-        return _finish(draft, mse, mse)
-    unknown = np.where(np.less(*draft.totals.possible), np.nan, 0.0)
-    return _finish(draft, unknown, unknown, [NO_MSE])
+        return _finish(draft, (mse, mse))
+    return _finish(draft, None, [NO_MSE])
 
 
 def _require_identified(request: SmallAreaRequest, pooled: Fit, sizes: Integers) -> None:
@@ -98,7 +97,7 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
     totals = area_totals(model, request.benchmark, with_errors=request.mse != "none")
     estimated = isinstance(model.predictor, LinearPredictor) or model.predictor.free_dispersion
     fields = {
-        "warnings": [*mixed_model_notices(sample, population, model), *range_notices(model, totals.final[:-1])],
+        "warnings": [*mixed_model_notices(sample, population, model), *range_notices(totals)],
         "formula": sample.formula.text,
         "method": request.method,
         "event": sample.response.event,
@@ -129,22 +128,21 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
 
 
 def _combine(draft: Draft, replication: Replication, chunks: list[SquaredErrors]) -> Result[SmallAreaResponse, None]:
-    done = sum(chunk.count for chunk in chunks)
-    failed = replication.replicates - done
+    failed = replication.replicates - sum(chunk.count for chunk in chunks)
     message = (
         f"{failed} of the {replication.replicates} bootstrap replicates gave no estimates. Errors rest on the "
         "others, and may be too small; they are null if most failed. A simpler formula fails less."
     )
     notices = [Notice(code="failed_replicates", message=message)] if failed else []
-    plain, robust = bootstrap.mean_squared_errors(chunks, draft.rough_mse) * (1.0 if done > failed else np.nan)
+    mse = bootstrap.mean_squared_errors(chunks, replication.replicates, draft.rough_mse)
     record = Bootstrap(replicates=replication.replicates, failed=failed)
-    return _finish(draft, plain, robust, notices, seed=replication.seed, bootstrap=record)
+    return _finish(draft, mse, notices, seed=replication.seed, bootstrap=record)
 
 
 def _finish(
-    draft: Draft, plain_mse: Floats, robust_mse: Floats, notices: Sequence[Notice] = (), **more: Any
+    draft: Draft, mse: tuple[Floats, Floats] | None, notices: Sequence[Notice] = (), **more: Any
 ) -> Result[SmallAreaResponse, None]:
-    pair = area_estimates(draft.totals, plain_mse, robust_mse, draft.level)
+    pair = area_estimates(draft.totals, mse, draft.level)
     by_unit = pair.total.over(np.append(draft.sizes[:, 1], 1.0))
     eblups, totals, means = (list(records(each)) for each in (pair.blup, pair.total, by_unit))
     sizes, biases, effects = draft.sizes.astype(np.int64).tolist(), draft.biases.tolist(), draft.effects.tolist()

@@ -30,6 +30,7 @@ from steadfit.data.levels import codes_of, levels_of
 from steadfit.data.table import Table, Text
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.stats.arrays import Floats
+from steadfit.stats.splines import quantile_knots
 
 CONSTANTS = {"pi": math.pi} | {name: float(truth) for name, truth in TRUTHS.items() if len(name) > 1}
 
@@ -120,7 +121,7 @@ def _spline(arguments: Arguments, values: Floats) -> Node:
         if knots or not len(inside):
             arguments.refuse()
         n_knots = arguments.whole("df", fewest, MAX_PIECES) - fewest
-        knots = tuple(np.quantile(inside, np.linspace(0, 1, n_knots + 2)[1:-1]))
+        knots = quantile_knots(inside, n_knots)
     if not all(low < knot < high for knot in knots):
         raise Refusal(
             "too_few_values",

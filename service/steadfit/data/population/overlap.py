@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import special
 
 from steadfit.data.population.cells import Cells
 from steadfit.data.population.sample import Sample
 from steadfit.data.table import Numbers, Table, Text, Unusable, missing
 from steadfit.errors import Refusal, quote_some
 from steadfit.stats.arrays import Booleans
+from steadfit.stats.survey.assumptions import recur_beyond_chance
 
 NEARLY_ALL = 0.9
 MIN_TELLING_SAMPLE = 4
-UNLIKELY = 0.02
 
 
 def refuse_sample_inside(sample: Sample, frame: Table) -> None:
@@ -51,15 +50,9 @@ def absent_values(sample: Sample, frame: Table) -> str | None:
 def recurring_values(sample: Sample, frame: Table) -> str | None:
     """A predictor whose sampled values all recur in a `nonsampled` frame, if that is unlikely by chance."""
     for name in sample.numeric_predictors:
-        if not _extremes_recur(sample.table, frame, name):
-            continue
-        own, theirs = sample.table.numbers(name), np.sort(frame.numbers(name))
-        values, sampled = np.unique(own, return_counts=True)
-        if (theirs.searchsorted(values, "right") - theirs.searchsorted(values) >= sampled).all():
-            # The chance that a random split of all these units leaves the sample at most half of every value's.
-            units = np.unique(np.concatenate([own, theirs]), return_counts=True)[1]
-            if special.bdtr(units // 2, units, len(own) / units.sum()).prod() < UNLIKELY:
-                return name
+        own, theirs = sample.table.numbers(name), frame.numbers(name)
+        if _extremes_recur(sample.table, frame, name) and recur_beyond_chance(own, theirs):
+            return name
     return None
 
 

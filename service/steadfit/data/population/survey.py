@@ -24,7 +24,7 @@ def survey_of(sample: Sample, unsampled: Unsampled, qr: QR) -> Survey:
         observed=np.bincount(domains.sample, responses, len(domains.levels)).astype(np.float64),
         support=support_of(responses),
         unsampled=unsampled.by_stratum(),
-        blocks=lambda: (block for _, block in blocks_of(sample, qr, unsampled.parts)),
+        blocks=lambda: blocks_of(sample, qr, unsampled.parts),
         totals_only=unsampled.parts[0].table.field == "population_totals",
         holds_domains=len(domains.levels) == 1 or _holds_domains(sample, unsampled),
     )

@@ -1,6 +1,6 @@
 """Take-all units, judged by a model that was fitted without them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,17 +10,9 @@ from steadfit.data.formula.variables import column_of, computable_rows
 from steadfit.data.levels import UNSEEN, codes_of
 from steadfit.data.population.sample import Sample
 from steadfit.data.table import Table, take
-from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.arrays import Integers
 from steadfit.stats.glm.fit import Fit
-from steadfit.stats.survey.assumptions import far_from_model
-
-
-@dataclass(frozen=True)
-class Suspects:
-    """The largest gap comes first."""
-
-    rows: Integers  # of the sample
-    fitted: Floats
+from steadfit.stats.survey.assumptions import Suspects, far_from_model
 
 
 def suspect_take_all(sample: Sample, fit: Fit) -> Suspects:
@@ -33,11 +25,9 @@ def suspect_take_all(sample: Sample, fit: Fit) -> Suspects:
         table = table.where(computable_rows(variable, table))
     rows, name = table.row_numbers(), sample.roles.variance
     x = build_matrix(sample.coding, table, sample.model.x.centre)
-    mu = sample.model.link.mean(x.dot(fit.coefficients) + offset_of(sample.formula, table))
-    y = sample.response.values[rows]
-    far = np.flatnonzero(far_from_model(fit, y, mu, 1.0 if name is None else table.numbers(name)))
-    far = far[np.argsort(-np.abs(y - mu)[far], kind="stable")]
-    return Suspects(rows[far], mu[far])
+    variance = 1.0 if name is None else table.numbers(name)
+    far = far_from_model(fit, x, offset_of(sample.formula, table), sample.response.values[rows], variance)
+    return replace(far, rows=rows[far.rows])
 
 
 def _with_fitted_levels(sample: Sample, rows: Integers, largest: int) -> Table:

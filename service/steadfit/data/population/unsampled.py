@@ -89,7 +89,7 @@ def read_unsampled(sample: Sample, source: Table) -> Unsampled:
     return unsampled
 
 
-def blocks_of(sample: Sample, qr: QR, parts: tuple[Rows, ...]) -> Iterator[tuple[Rows, Block]]:
+def blocks_of(sample: Sample, qr: QR, parts: tuple[Rows, ...]) -> Iterator[Block]:
     """The rows that count, a block at a time, each with its design. The sample must determine them all."""
     x = sample.model.x
     step = max(MIN_BLOCK_ROWS, BLOCK_CELLS // (len(x.dense_at) + x.n_columns - qr.rank + 1))
@@ -108,7 +108,7 @@ def blocks_of(sample: Sample, qr: QR, parts: tuple[Rows, ...]) -> Iterator[tuple
                     strata=rows.strata,
                 )
                 _require_estimable(sample, qr, table, block)
-                yield rows, block
+                yield block
 
 
 def _frame(sample: Sample, source: Table, id_column: str | None) -> Table:

@@ -27,11 +27,8 @@ def quartile_table(title: str, residuals: Residuals) -> ReportTable:
 
 def _residual_plots(rows: Integers, residuals: Residuals, kind: str) -> Iterator[Plot]:
     """Against the fitted values, against normal scores, and their size against the fitted values."""
-    fitted, size, y_label = (
-        residuals.fitted,
-        np.abs(residuals.scaled),
-        f"Standardized {kind.lower().removeprefix('weighted ')}",
-    )
+    fitted, size = residuals.fitted, residuals.root_size
+    y_label = f"Standardized {kind.lower().removeprefix('weighted ')}"
     yield Plot(
         "Residuals against fitted",
         f"A curve suggests a missing term. {LABELS}",
@@ -51,7 +48,7 @@ def _residual_plots(rows: Integers, residuals: Residuals, kind: str) -> Iterator
         f"A rise or a fall on average suggests that the model has the variance wrong. {LABELS}",
         "Fitted value",
         f"√|{y_label}|",
-        [*_rows(rows, fitted, np.sqrt(size), size), _trend(residuals.spread)],
+        [*_rows(rows, fitted, size, size), _trend(residuals.spread)],
     )
 
 

@@ -14,6 +14,7 @@ from steadfit.reports.parts.intervals import Series, interval_plot
 from steadfit.reports.sections import Fact, Facts, Plots, ReportColumn, ReportTable, Section
 from steadfit.reports.wording import p_value, words
 from steadfit.stats.arrays import Integers
+from steadfit.stats.descriptive import five_number_summary
 from steadfit_schemas.many import ManyCoefficients, ManyFits, ManyRequest, ManyResponse
 
 TITLE = "Many fits"
@@ -50,7 +51,7 @@ def _terms(request: ManyRequest, table: ManyCoefficients, by_term: dict[str, lis
     for name, values in tests.items():
         columns.append(counts(f"{name} < {alpha:.3g}", (int(np.sum(values[rows] < alpha)) for rows in shown)))
     if len(request.responses) < 2:  # several responses have several units
-        quartiles = np.array([np.quantile(table.estimate[rows], [0.25, 0.5, 0.75]) for rows in shown]).reshape(-1, 3)
+        quartiles = np.array([five_number_summary(table.estimate[rows])[1:-1] for rows in shown]).reshape(-1, 3)
         columns += map(numbers, ("Lower quartile", "Median", "Upper quartile"), quartiles.T)
     return ReportTable("Terms, across the fits", columns, cut_note(len(shown), len(by_term), "the first"))
 

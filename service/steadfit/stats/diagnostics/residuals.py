@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from steadfit.stats.arrays import Floats
+from steadfit.stats.descriptive import five_number_summary
 from steadfit.stats.diagnostics.influence import Influence
 from steadfit.stats.glm.fit import Fit
 
@@ -28,9 +29,10 @@ class Residuals:
     fitted: Floats
     values: Floats
     scaled: Floats
+    root_size: Floats  # sqrt |scaled|
     normal_scores: Floats  # where each scaled residual would lie in a normal sample
     trend: Cloud  # the mean residual, in groups of like fitted values
-    spread: Cloud  # the same for the root of the scaled residual's size
+    spread: Cloud  # the same for `root_size`
     quartiles: Floats  # (5,), from the least value to the greatest
 
 
@@ -56,9 +58,9 @@ def _residuals(fitted: Floats, values: Floats, scaled: Floats) -> Residuals:
     scores = np.full(len(scaled), np.nan)
     order = np.argsort(np.where(np.isfinite(scaled), scaled, np.inf))[:n]
     scores[order] = ndtri((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
-    trend, spread = _group_means(fitted, values, np.sqrt(np.abs(scaled)))
-    quartiles = np.quantile(values, np.linspace(0, 1, 5))
-    return Residuals(fitted, values, scaled, scores, trend, spread, quartiles)
+    root_size = np.sqrt(np.abs(scaled))
+    trend, spread = _group_means(fitted, values, root_size)
+    return Residuals(fitted, values, scaled, root_size, scores, trend, spread, five_number_summary(values))
 
 
 def _group_means(x: Floats, *heights: Floats) -> list[Cloud]:

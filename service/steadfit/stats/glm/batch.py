@@ -4,6 +4,7 @@ It takes the plain Newton steps of `fit.py`, and only says which fits they settl
 collinear columns, separation or an exact fit, is left to be fitted alone.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -30,7 +31,8 @@ class Summaries:
     std_error: Floats  # (m, p)
     df: Floats  # (m,), like the rest: of the tests, and infinite where they are normal
     n_obs: Floats
-    r_squared: Floats  # NaN for a GLM
+    r_squared: Floats  # NaN for a GLM, as is the next
+    sigma: Floats
     deviance: Floats
     pearson_dispersion: Floats
 
@@ -57,9 +59,14 @@ def summary_of(fit: Fit, covariance: Covariance) -> Summaries:
     x, qr, linear = fit.model.x, fit.qr, fit.least_squares
     estimate = np.where(qr.kept, x.uncentre(fit.coefficients), np.nan)
     if fit.model.is_linear:
-        goodness = scale_of(linear).r_squared(linear.ss_error), linear.ss_error, linear.variance
+        goodness = (
+            scale_of(linear).r_squared(linear.ss_error),
+            math.sqrt(linear.variance),
+            linear.ss_error,
+            linear.variance,
+        )
     else:
-        goodness = np.nan, fit.deviance, fit.pearson_dispersion
+        goodness = np.nan, np.nan, fit.deviance, fit.pearson_dispersion
     values = estimate, standard_errors(x, qr.root, qr.kept, covariance), covariance.df, x.n_rows, *goodness
     return Summaries(*(np.array([value], dtype=float) for value in values))
 
@@ -88,12 +95,12 @@ def fit_batch(model: Model, stack: Stack, sandwich: Sandwich | None) -> Batch:
         settled &= regular
     root = stack.uncentre(root)
     std_error = np.sqrt(((root @ covariance) * root).sum(axis=2))
-    deviance, r_squared = pearson, np.full(len(df), np.nan)
     if model.is_linear:
         slopes = coefficients * (np.arange(root.shape[1]) >= stack.intercept)
         explained = stack.sums(model.weights * stack.dot(slopes) ** 2)
-        r_squared = explained / (explained + pearson)
+        r_squared, sigma, deviance = explained / (explained + pearson), np.sqrt(dispersion), pearson
     else:
+        r_squared, sigma = np.full((2, len(df)), np.nan)
         deviance = stack.sums(model.weights * model.family.unit_deviance(model.y, mu))
     summaries = Summaries(
         np.where(stack.kept, stack.uncentre(coefficients[..., np.newaxis])[..., 0], np.nan),
@@ -101,6 +108,7 @@ def fit_batch(model: Model, stack: Stack, sandwich: Sandwich | None) -> Batch:
         df if model.family.free_dispersion else np.full(len(df), np.inf),
         stack.n_obs,
         r_squared,
+        sigma,
         deviance,
         pearson / df,
     )

@@ -65,6 +65,11 @@ class Fit:
         return self.qr.rank + (self.model.family.free_dispersion or self.model.family.theta is not None)
 
     @property
+    def is_least_squares(self) -> bool:
+        """Whether it is a linear model's fit, and not a robust one."""
+        return self.model.is_linear and self.c is None
+
+    @property
     def is_regular(self) -> bool:
         """Whether the maximum was reached, and is finite and unique."""
         return self.convergence.converged and not self.convergence.separated and bool(self.qr.kept.all())
@@ -93,7 +98,7 @@ class Fit:
     def deviance_residuals(self) -> Floats:
         """The signed root of each row's part of the deviance."""
         model = self.model
-        if model.is_linear and self.c is None:
+        if self.is_least_squares:
             return self.least_squares.weighted_residuals
         parts = np.maximum(model.weights * model.family.unit_deviance(model.y, self.mu), 0)
         return np.sign(model.y - self.mu) * np.sqrt(parts)

@@ -14,6 +14,7 @@ from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.families import Family
 from steadfit.stats.glm.fit import Fit
 from steadfit.stats.glm.links import Link
+from steadfit.stats.glm.means import mean_intervals
 from steadfit.stats.linear.prediction import Predictions
 
 Bounds = tuple[Floats, Floats]
@@ -35,7 +36,14 @@ class ResponseModel:
     whole: bool  # whether it is a whole number over its weight
 
 
-def dispersion_for_new(fit: Fit) -> float:
+def response_model(fit: Fit, *, grouped: bool) -> ResponseModel:
+    """That of a fit. A binomial response that came `grouped`, as counts of events and failures, is never binary."""
+    model, df = fit.model, fit.df_residual if fit.n_parameters > fit.qr.rank else math.inf
+    binary = model.family.distribution == "binomial" and not grouped and bool(np.isin(model.y, (0, 1)).all())
+    return ResponseModel(model.family, model.link, _dispersion_for_new(fit), df, binary, model.has_counts)
+
+
+def _dispersion_for_new(fit: Fit) -> float:
     """The fit's own, raised where that runs low in a small sample."""
     if fit.model.family.theta is not None:  # maximum likelihood counts no degrees of freedom
         return len(fit.mu) / max(fit.df_residual, 1)
@@ -46,32 +54,16 @@ def dispersion_for_new(fit: Fit) -> float:
 
 
 @np.errstate(all="ignore")
-def mean_of(
-    family: Family, link: Link, eta: Floats, std_error: Floats, ends: Bounds
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """A linear predictor, its error and its interval's ends, mapped to the mean. NaN where that is impossible."""
-    mu = link.mean(eta)
-    mu = np.where((family.lowest <= mu) & (mu <= family.highest), mu, np.nan)
-    # An end may lie where the link has no mean: beyond zero, for the root and the inverse.
-    side = np.sign(eta) if link.name in ("sqrt", "inverse") else np.zeros_like(eta)
-    mapped = [
-        link.mean(np.where(side * end < 0, side * 1e-320, end)).clip(family.lowest, family.highest) for end in ends
-    ]
-    possible = np.where(np.isnan(mu), np.nan, 1.0)
-    std_error = std_error * np.abs(link.slope(eta, mu))
-    return mu, std_error * possible, np.minimum(*mapped) * possible, np.maximum(*mapped) * possible
-
-
-@np.errstate(all="ignore")
 def on_response_scale(model: ResponseModel, linear: Predictions, weights: Floats, multiplier: float) -> Predictions:
     """`linear` is for the linear predictor. A new response lies within `multiplier` standard deviations, if normal."""
     link, ends = model.link, (linear.mean_low, linear.mean_high)
-    mu, std_error, mean_low, mean_high = mean_of(model.family, link, linear.fitted, linear.std_error, ends)
+    means = mean_intervals(model.family, link, linear.fitted, linear.std_error, ends)
+    mu, std_error = means.estimate, means.std_error
     known = np.isfinite(std_error + weights) & ~(link.unitless & (linear.std_error > UNKNOWN_STD_ERROR))
     low, high = np.full((2, len(mu)), np.nan)
     if not model.binary:
         low[known], high[known] = _new_response(model, mu[known], std_error[known], weights[known], multiplier)
-    return Predictions(mu, std_error, mean_low, mean_high, low, high, linear.extrapolated)
+    return Predictions(mu, std_error, means.conf_low, means.conf_high, low, high, linear.extrapolated)
 
 
 def _new_response(model: ResponseModel, mu: Floats, std_error: Floats, weights: Floats, multiplier: float) -> Bounds:

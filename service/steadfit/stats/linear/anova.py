@@ -5,19 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats
+from steadfit.stats.arrays import Floats, divide
 from steadfit.stats.inference import FTest, f_test
 from steadfit.stats.least_squares import triangularise
 from steadfit.stats.linear.covariance import Covariance, wald
-from steadfit.stats.linear.fit import LeastSquares, fit_linear
+from steadfit.stats.linear.fit import LeastSquares
 
 NESTED_SHARE = 1e-12  # of a sum of squares
 
 
 @dataclass(frozen=True)
 class TermTest:
-    sum_sq: float
+    """A row of an analysis of variance or deviance."""
+
+    sum_sq: float  # or the fall in deviance
     test: FTest
+
+    @property
+    def mean_sq(self) -> float:
+        """The sum of squares for each degree of freedom."""
+        return divide(self.sum_sq, self.test.df1)
 
 
 def sequential(fit: LeastSquares, spans: Sequence[range]) -> list[TermTest]:
@@ -55,13 +62,6 @@ def marginal(
         _last(fit.effects, columns[:, order], floors[order], width, covariance)
         for order, width in zip(orders, widths, strict=True)
     ]
-
-
-def is_nested(full: LeastSquares, reduced: LeastSquares, offset_gap: Floats) -> bool:
-    """Whether the full model can fit whatever the reduced one can. One generic mix of its columns shows that."""
-    mix = reduced.x.dot(reduced.qr.root @ np.random.default_rng(0).uniform(1, 2, reduced.qr.rank))
-    probes = [fit_linear(full.x, values, full.weights) for values in (mix, offset_gap)]
-    return all(probe.ss_error <= NESTED_SHARE * probe.ss_regression + probe.ss_noise for probe in probes)
 
 
 def against_reduced(full: LeastSquares, reduced: LeastSquares, gap: Floats, covariance: Covariance) -> FTest:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.stats.arrays import EPSILON, Floats, divide, row_squares
+from steadfit.stats.inference import InformationCriterion, penalty_of
 from steadfit.stats.least_squares import QR, Solution, solve_refined
 from steadfit.stats.matrix import Matrix
 
@@ -87,13 +88,9 @@ class Scale:
         log_variance = math.log(variance) if (variance := ss_error / self.n_obs) > 0 else -math.inf
         return (self.sum_log_weights - self.n_obs * (math.log(2 * math.pi) + 1 + log_variance)) / 2
 
-    def aic(self, ss_error: float, rank: int) -> float:
-        """As R's `AIC`, which counts sigma as a parameter."""
-        return -2 * self.log_likelihood(ss_error) + 2 * (rank + 1)
-
-    def bic(self, ss_error: float, rank: int) -> float:
-        """Schwarz's criterion. R: `BIC`."""
-        return -2 * self.log_likelihood(ss_error) + math.log(self.n_obs) * (rank + 1)
+    def criterion(self, name: InformationCriterion, ss_error: float, rank: int) -> float:
+        """R's `AIC` or `BIC`, which count sigma as a parameter."""
+        return -2 * self.log_likelihood(ss_error) + penalty_of(name, self.n_obs) * (rank + 1)
 
 
 def fit_linear(x: Matrix, y: Floats, weights: Floats | None = None, offset: Floats | float = 0.0) -> LeastSquares:

@@ -7,8 +7,9 @@ import numpy as np
 
 from steadfit.stats.arrays import Booleans, Floats, blocks
 from steadfit.stats.inference import f_quantile, t_quantile
-from steadfit.stats.least_squares import QR
+from steadfit.stats.least_squares import QR, qr_of
 from steadfit.stats.linear.covariance import Covariance
+from steadfit.stats.linear.fit import LeastSquares
 from steadfit.stats.matrix import Matrix
 
 ESTIMABLE_TOLERANCE = 1e-7
@@ -35,6 +36,13 @@ class Predictions:
     prediction_high: Floats
     extrapolated: Booleans  # further from the centre than any fitted row, in the metric of leverage
     median: Floats | None = None  # in the original units of a transformed response
+
+
+def reduced_fit(fit: LeastSquares, covariance: Covariance) -> ReducedFit:
+    """Keep what predictions need of a fit, and no row of its data."""
+    # Inverted again, as for a stored triangle, so that a fit and its portable model agree to the last bit.
+    qr = qr_of(np.ascontiguousarray(fit.qr.triangle), fit.qr.kept, fit.qr.floors)
+    return ReducedFit(fit.coefficients, qr, covariance, float(fit.x.quadratic_forms(qr.root).max()))
 
 
 def predict(

@@ -54,8 +54,10 @@ def run_replicates(model: BootstrapModel, rng: np.random.Generator, replicates: 
     return SquaredErrors(squares[0], squares[1], rough, count)
 
 
-def mean_squared_errors(chunks: Sequence[SquaredErrors], rough_mse: Floats | None) -> Floats:
-    """(2, d + 1): of the plain and the robust totals.
+def mean_squared_errors(
+    chunks: Sequence[SquaredErrors], replicates: int, rough_mse: Floats | None
+) -> tuple[Floats, Floats]:
+    """(d + 1,) each: of the plain and the robust totals. NaN unless most of the `replicates` gave estimates.
 
     Replicates average over every effect that an area might have had. Where errors grow with the effect, each MSE is
     scaled to the effect that it has: by the sample's `rough_mse` over the mean of the replicates'.
@@ -66,7 +68,8 @@ def mean_squared_errors(chunks: Sequence[SquaredErrors], rough_mse: Floats | Non
         usual = np.sum([chunk.rough_mse for chunk in chunks], axis=0) / count
         mse[:, :-1] *= np.where(usual > 0, rough_mse / usual, 1.0)
         mse[:, -1] *= rough_mse.sum() / usual.sum() if usual.any() else 1.0
-    return mse
+    plain, robust = mse * (1.0 if 2 * count > replicates else np.nan)
+    return plain, robust
 
 
 def _draw(model: BootstrapModel, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:

@@ -33,6 +33,12 @@ class AreaModel:
     basis: Floats  # (p, r): the design's coefficients from the predictor's
     alone: Integers  # the units of leverage 1 on which predictions rest
 
+    def in_sample_order(self, values: Floats) -> Floats:
+        """A value for each unit, from the order by area back to the sample's own."""
+        unsorted = np.empty_like(values)
+        unsorted[self.order] = values
+        return unsorted
+
 
 def fit_areas(survey: Survey, pooled: Fit, method: AreaMethod, *, reml: bool) -> AreaModel:
     """Fit the model with a random intercept for each domain, and predict every area."""

@@ -41,6 +41,8 @@ class AreaTotals:
     final: Floats  # the robust totals, moved to any benchmark
     possible: tuple[Floats, Floats]
     allowances: Allowances | None  # None if no errors are wanted
+    n_negative: int  # the areas whose unsampled units were predicted a negative sum that they cannot have
+    n_bounded: int  # those whose robust total ends at a bound, away from the plain prediction
 
 
 def area_totals(fitted: AreaModel, benchmark: float | None, *, with_errors: bool) -> AreaTotals:
@@ -57,13 +59,25 @@ def area_totals(fitted: AreaModel, benchmark: float | None, *, with_errors: bool
             )
         final = reconcile(robust, benchmark, np.abs(plain - observed), low, high)
     plain, robust, final, low, high = map(_with_sum, (plain, robust, final, low, high))
-    return AreaTotals(plain, robust, final, (low, high), _allowances(fitted) if with_errors else None)
+    return AreaTotals(plain, robust, final, (low, high), _allowances(fitted) if with_errors else None, *_beyond(fitted))
 
 
-def area_estimates(totals: AreaTotals, plain_mse: Floats, robust_mse: Floats, level: float) -> Pair[Floats]:
-    """The plain and the final totals with their errors. The move to a benchmark counts as bias."""
+def area_estimates(totals: AreaTotals, mse: tuple[Floats, Floats] | None, level: float) -> Pair[Floats]:
+    """The plain and the final totals, from the `mse` of the plain and the robust ones. A benchmark's move is bias.
+
+    Without an `mse`, an error is NaN, or 0 where only one total is possible.
+    """
+    plain_mse, robust_mse = mse or [np.where(np.less(*totals.possible), np.nan, 0.0)] * 2
     parts = (totals.plain, plain_mse), (totals.final, robust_mse + (totals.final - totals.robust) ** 2)
     return Pair(*(_estimates(*part, plain_mse, totals.allowances, totals.possible, level) for part in parts))
+
+
+def _beyond(fitted: AreaModel) -> tuple[int, int]:
+    survey, plain, robust = fitted.survey, fitted.prediction.plain, fitted.prediction.robust
+    low, high = survey.support.totals(0.0, fitted.predictor.unsampled)
+    negative = np.minimum(plain, robust) < low - 1e-9 * np.abs(survey.observed).sum()
+    bounded = ((robust == low) | (robust >= high)) & (np.abs(robust.clip(low, high) - plain) > 1e-6)
+    return int(negative.sum()), int(bounded.sum())
 
 
 def _allowances(fitted: AreaModel) -> Allowances:
@@ -127,8 +141,7 @@ def _proportional_effects(fitted: AreaModel, plain: PlainPredictor) -> Floats:
     """
     if not plain.frame.shapes.proportional:
         return np.zeros(len(fitted.survey.observed))
-    residuals = np.empty(len(fitted.order))
-    residuals[fitted.order] = fitted.prediction.plain_fit.residuals
+    residuals = fitted.in_sample_order(fitted.prediction.plain_fit.residuals)
     left = domain_effects(
         fitted.survey, replace(plain.sample, residuals=residuals), plain.effect, plain.blup.extra_weights
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from steadfit.stats.arrays import Booleans, Floats, Integers
+from steadfit.stats.arrays import Booleans, Floats, Integers, divide
 from steadfit.stats.inference import t_quantile
 from steadfit.stats.sampling.outliers import Treated
 from steadfit.stats.sampling.variance import Layout, covariance, errors_of, satterthwaite_df
@@ -54,6 +54,19 @@ class Estimates:
     design_effect: Floats
     unsure: Booleans  # where one first-stage unit leaves a ratio no variance, and so no interval
     n_units: Integers  # the first-stage units with a row in the domain
+
+    @property
+    def variances(self) -> Floats:
+        """Those of the plain estimates. One that a single unit cannot give is NaN, and not zero."""
+        return np.where(self.unsure, np.nan, self.plain.std_error**2)
+
+    @property
+    def pooled_variances(self) -> Floats:
+        """For means: one variance per first-stage unit, over each domain's count of them.
+
+        A mean of n units estimates its own variance low by (n - 1) / n, so the sum is over n - 1.
+        """
+        return divide(self.plain.std_error**2 @ self.n_units**2, float(np.sum(self.n_units - 1))) / self.n_units
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from steadfit.stats.arrays import Floats, Integers, divide
-from steadfit.stats.inference import rank_correlation
+from steadfit.stats.arrays import Floats
+from steadfit.stats.descriptive import rank_correlation
+from steadfit.stats.inference import Coefficients, t_quantile
+from steadfit.stats.linear.covariance import Covariance, coefficient_table
 from steadfit.stats.linear.fit import LeastSquares, fit_linear
 from steadfit.stats.matrix import Matrix
+from steadfit.stats.survey.estimate import Estimate, Support, estimate
 
 LEAST_VARIANCE = 1e-10  # of the others', so that an area without sampling error has a finite weight
 
@@ -65,12 +68,19 @@ def predict_areas(
     return AreaPredictions(synthetic + shrinkage * np.nan_to_num(direct - synthetic), mse, shrinkage)
 
 
-def pooled_variances(variances: Floats, counts: Integers) -> Floats:
-    """The variances of means, as one variance per first-stage unit over each area's count.
+def fixed_effects(model: AreaFit, level: float) -> Coefficients:
+    """Normal tests, with the variances taken as known."""
+    fit = model.fit
+    return coefficient_table(fit.x, fit.coefficients, fit.qr.root, fit.qr.kept, Covariance(1.0, np.inf), level)
 
-    A mean of n units estimates its own variance low by (n - 1) / n, so the sum is over n - 1.
-    """
-    return divide(variances @ counts**2, float(np.sum(counts - 1))) / counts
+
+def normal_intervals(values: Floats, variances: Floats, support: Support, level: float) -> Estimate[Floats]:
+    """Each value, plus or minus z standard errors. An interval passes the lowest of the `support` only if it must."""
+    margin, possible = (
+        t_quantile(level, np.inf) * np.sqrt(variances),
+        (np.minimum(support.lowest, values), values + np.inf),
+    )
+    return estimate(values, variances, (values - margin, values + margin), possible)
 
 
 def variance_follows_estimate(model: AreaFit, variances: Floats) -> bool:

@@ -17,7 +17,7 @@ from steadfit.stats.glm.goodness import log_likelihood
 from steadfit.stats.glm.head_start import score_at
 from steadfit.stats.glm.model import Model
 from steadfit.stats.glm.negative_binomial import fit_likelihood
-from steadfit.stats.inference import f_test
+from steadfit.stats.inference import InformationCriterion, f_test, penalty_of
 from steadfit.stats.least_squares import invert_triangle
 from steadfit.stats.linear.fit import fit_linear
 from steadfit.stats.linear.submodels import Submodel, submodel, term_columns, with_term, without_term
@@ -32,8 +32,13 @@ SETTLED = 1e-7  # the deviance left to gain, over the dispersion
 class GlmSpace:
     model: Model  # with every column
     spans: Sequence[range]
-    penalty: float  # for each parameter: 2, or log n
+    criterion: InformationCriterion
     dispersion: float | None  # for a quasi family, that of the model with every candidate
+
+    @property
+    def penalty(self) -> float:
+        """For each parameter."""
+        return penalty_of(self.criterion, len(self.model.y))
 
     def columns(self, terms: frozenset[int]) -> Integers:
         """Those of the intercept and these terms."""

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from steadfit.stats.arrays import Floats, divide
+from steadfit.stats.inference import penalty_of
 from steadfit.stats.linear.fit import LeastSquares, Scale, scale_of
 
 Criterion = Literal["aic", "bic", "cp", "adj_r_squared", "r_squared"]
@@ -37,10 +38,8 @@ class SearchSpace(Scope):
     def value(self, criterion: Criterion, ss_error: float, rank: int) -> float:
         """The criterion of a submodel, as it is reported."""
         match criterion:
-            case "aic":
-                return self.scale.aic(ss_error, rank)
-            case "bic":
-                return self.scale.bic(ss_error, rank)
+            case "aic" | "bic":
+                return self.scale.criterion(criterion, ss_error, rank)
             case "cp":
                 return divide(ss_error, self.full.variance) - self.scale.n_obs + 2 * rank
             case "adj_r_squared":
@@ -52,8 +51,8 @@ class SearchSpace(Scope):
         """For each rank, a scale and a penalty, such that the criterion orders submodels as SSE / scale + penalty."""
         ranks, n_obs = np.arange(self.full.qr.rank + 1.0), self.scale.n_obs
         scales = {
-            "aic": np.exp(-2 * ranks / n_obs),
-            "bic": np.exp(-math.log(n_obs) * ranks / n_obs),
+            "aic": np.exp(-penalty_of("aic", n_obs) * ranks / n_obs),
+            "bic": np.exp(-penalty_of("bic", n_obs) * ranks / n_obs),
             "adj_r_squared": np.maximum(n_obs - ranks, 1e-9),
         }
         return scales.get(criterion, np.ones_like(ranks)), ranks * (2 * self.full.variance if criterion == "cp" else 0)

@@ -1,58 +1,30 @@
 """Signs that a survey's model does not hold. Each asks for an effect that is both large and significant."""
 
-import numpy as np
+from dataclasses import dataclass
 
-from steadfit.stats.arrays import Booleans, Floats, Integers
+import numpy as np
+from scipy import special
+
+from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.descriptive import rank_correlation
 from steadfit.stats.glm.fit import Fit
 from steadfit.stats.glm.robust import NORMAL_MAD
-from steadfit.stats.inference import rank_correlation
+from steadfit.stats.matrix import Matrix
 
-STEEP_RATIO = 2.0
-STEEP_SCORE = 3.3
 SPREAD_RATIO = 1.5
 SPREAD_SCORE = 2.6
 ENOUGH_UNITS = 5000  # to see a large effect for certain
-SIZE_QUANTILES = (0.5, 0.75, 0.9)
 FAR_RATIO = 3.0
 FAR_SCORE = 4.0
+UNLIKELY = 0.02
 
 
-def size_cutoffs(sampled: Floats) -> Floats:
-    """The sample's sizes above which a unit counts as large."""
-    return np.quantile(sampled, SIZE_QUANTILES, method="lower")
+@dataclass(frozen=True)
+class Suspects:
+    """Units that lie far from a model. The largest gap comes first."""
 
-
-def oversampling(sampled: Floats, unsampled_above: Floats, unsampled: float) -> float | None:
-    """How many times likelier large units were to be sampled than the rest, if that is steep.
-
-    `unsampled_above` counts the unsampled units above each of the `size_cutoffs`.
-    """
-    n, population = len(sampled), len(sampled) + unsampled
-    ratios = []
-    for cutoff, others in zip(size_cutoffs(sampled), unsampled_above, strict=True):
-        drawn = int(np.count_nonzero(sampled > cutoff))
-        share = (drawn + others) / population
-        if drawn and 0 < share < 1 and n < population:
-            # The hypergeometric score, on the arcsine scale, where small shares are closer to normal.
-            gap = np.arcsin(np.sqrt(drawn / n)) - np.arcsin(np.sqrt(share))
-            ratio = (drawn / share) / ((n - drawn) / (1 - share))
-            if ratio >= STEEP_RATIO and 2 * gap * np.sqrt(n / (1 - n / population)) > STEEP_SCORE:
-                ratios.append(float(ratio))
-    return max(ratios, default=None)
-
-
-def oversampling_of_mean(sampled: Floats, unsampled_mean: float) -> float | None:
-    """The sample's mean size over the unsampled units', if that is steep. For when only totals are known."""
-    mean, error = sampled.mean(), sampled.std() / np.sqrt(len(sampled))
-    steep = 0 < SPREAD_RATIO * unsampled_mean <= mean and mean - unsampled_mean > SPREAD_SCORE * error
-    return float(mean / unsampled_mean) if steep and len(sampled) >= 10 else None
-
-
-def standardising_weights(strata: Integers, unsampled: Floats) -> Floats:
-    """(h,): weights that give the unsampled units the same mix of strata as these sampled ones."""
-    mix = np.bincount(strata, minlength=len(unsampled)) / max(len(strata), 1)
-    weights: Floats = mix * unsampled.sum() / np.maximum(unsampled, 1)
-    return weights
+    rows: Integers
+    fitted: Floats
 
 
 def winsorised(residuals: Floats) -> Floats:
@@ -97,12 +69,24 @@ def far_range(sampled: Floats) -> tuple[float, float]:
     return low - (high - low) / 2, high + (high - low) / 2
 
 
-def far_from_model(fit: Fit, y: Floats, mu: Floats, variance: Floats | float) -> Booleans:
+def recur_beyond_chance(sampled: Floats, others: Floats) -> bool:
+    """Whether every sampled value is found as often among the others, and a random split would seldom leave it so."""
+    values, counts = np.unique(sampled, return_counts=True)
+    others = np.sort(others)
+    if (others.searchsorted(values, "right") - others.searchsorted(values) < counts).any():
+        return False
+    # The chance that the sample gets at most half of every value's units.
+    units = np.unique(np.concatenate([sampled, others]), return_counts=True)[1]
+    return bool(special.bdtr(units // 2, units, len(sampled) / units.sum()).prod() < UNLIKELY)
+
+
+def far_from_model(fit: Fit, x: Matrix, offset: Floats | float, y: Floats, variance: Floats | float) -> Suspects:
     """Which of some other units lie several standard deviations from their mean, and far in ratio as well.
 
     Take-all units are giants, whose errors grow faster than a model says. So y / mu must also be three times
     beyond its usual range among the larger half of the sample.
     """
+    mu = fit.model.link.mean(x.dot(fit.coefficients) + offset)
     larger = np.abs(fit.mu) >= np.median(np.abs(fit.mu))
     ratios = fit.model.y[larger] / np.where(fit.mu[larger] != 0, fit.mu[larger], np.inf)
     low, high = np.quantile(ratios, 0.05, method="lower"), np.quantile(ratios, 0.95, method="higher")
@@ -113,5 +97,6 @@ def far_from_model(fit: Fit, y: Floats, mu: Floats, variance: Floats | float) ->
     pearson = np.abs(fit.pearson_residuals)
     spread = max(float(np.median(pearson)) / NORMAL_MAD, float(not family.free_dispersion))
     unlikely = np.abs(y - mu) > FAR_SCORE * spread * np.sqrt(family.variance(mu) * variance)
-    far: Booleans = possible & unlikely & ((y / mu < low) | (y / mu > high))
-    return far
+    far = np.flatnonzero(possible & unlikely & ((y / mu < low) | (y / mu > high)))
+    far = far[np.argsort(-np.abs(y - mu)[far], kind="stable")]
+    return Suspects(far, mu[far])

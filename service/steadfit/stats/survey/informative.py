@@ -5,10 +5,10 @@ import numpy as np
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, Integers, sum_by
 from steadfit.stats.inference import t_quantile
-from steadfit.stats.survey.assumptions import oversampling_of_mean
 from steadfit.stats.survey.blup import Blup, Sensitivity, prediction_variance
 from steadfit.stats.survey.frame import N_CLASSES, PredictedFrame
 from steadfit.stats.survey.misfit import add_terms
+from steadfit.stats.survey.oversampling import oversampling_of_mean
 from steadfit.stats.survey.survey import Survey
 
 STEEP_RATIO = 2.5  # between the sampling rates of two classes

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from steadfit.errors import Refusal
-from steadfit.stats.arrays import Booleans, Floats, Integers
+from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.glm.families import BINOMIAL
 from steadfit.stats.glm.fit import Fit
 from steadfit.stats.glm.model import Model
@@ -18,7 +18,6 @@ MethodName = Literal["minmax", "huber", "chambers", "cantoni"]
 DEFAULT_C = {"chambers": 3.0, "cantoni": HUBER_C}
 OUTLYING_SHARE = 0.1
 LEAST_KEPT = 0.8
-LEAST_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -98,12 +97,3 @@ def minmax_threshold(biases: Floats) -> float:
     side = biases if midrange >= 0 else -biases
     largest = np.sort(side[side >= side.max() - abs(midrange)])[::-1]
     return max(float(((largest.cumsum() - abs(midrange)) / np.arange(1, len(largest) + 1)).max()), 0.0)
-
-
-def most_influential(biases: Floats, treated: Booleans) -> Integers:
-    """The editing list: every treated unit and the ten largest biases that are not zero, in falling order of size."""
-    sizes = np.abs(biases)
-    least = np.partition(sizes, -LEAST_LISTED)[-LEAST_LISTED] if len(sizes) > LEAST_LISTED else 0.0
-    largest = np.r_[np.flatnonzero(sizes > least), np.flatnonzero(sizes == least)][:LEAST_LISTED]
-    listed: Integers = np.union1d(np.flatnonzero(treated), largest[sizes[largest] > 0])
-    return listed[np.argsort(-sizes[listed], kind="stable")]

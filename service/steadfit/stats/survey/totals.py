@@ -7,7 +7,7 @@ from typing import Generic
 import numpy as np
 
 from steadfit.errors import Refusal
-from steadfit.stats.arrays import Floats, Values
+from steadfit.stats.arrays import Booleans, Floats, Values
 from steadfit.stats.glm.families import Family
 from steadfit.stats.glm.fit import Fit, fit_glm
 from steadfit.stats.glm.model import Convergence, Model
@@ -51,6 +51,18 @@ class PlainPredictor:
         """(d,): the variance that each domain's units beyond the sample's range add."""
         beyond = self.frame.beyond
         return misfit.extrapolation_variance(beyond, self.walk, beyond.domains, len(self.survey.observed))
+
+    @property
+    def alone(self) -> Booleans:
+        """(n,): the units of leverage 1 on which predictions rest."""
+        alone: Booleans = (self.sample.leverage == 1) & (np.abs(self.blup.extra_weights) > 1e-9)
+        return alone
+
+    @property
+    def predicts_negative(self) -> bool:
+        """Whether some domain's unsampled units get a negative sum, though no sampled response is negative."""
+        sums, rounding = self.frame.domains, 1e-9 * self.survey.model.y.max()
+        return self.survey.support.lowest == 0 and bool((sums.fitted < -rounding * sums.size).any())
 
     @cached_property
     def effect(self) -> Floats:
@@ -209,17 +221,6 @@ def pair_of(
         return estimate(centre, variance + bias, ends, possible)
 
     return Pair(around(value, errors.variance), around(total, robust_variance))
-
-
-def adjusted_values(y: Floats, overall: Overall) -> Floats | None:
-    """Responses that give the robust total under the BLUP's weights, where such responses exist."""
-    plain, cuts = overall.plain, overall.treatment.cuts
-    weighted = plain.extra_weights * y
-    linear = abs(weighted.sum() - plain.predicted) <= 1e-8 * np.abs(weighted).sum()
-    weights = np.where(overall.treatment.treated, 1 + plain.extra_weights, 1.0)
-    if cuts is None or overall.bounded or not linear or not weights.all():
-        return None
-    return y - cuts / weights
 
 
 def _require_convergence(record: Convergence, what: str, remedy: str) -> None:
