@@ -59,7 +59,7 @@ def _many_levels(bench: Bench, *, clustered: bool = False, nested: bool = False)
     def answer(reply: Any) -> list[float]:
         return [getattr(row, field) for field in ("estimate", "std_error") for row in reply.coefficients[1:6]]
 
-    unused = {"c"} - {"c" * clustered} | {"region"} - {"region" * nested}
+    unused = [name for name, used in (("c", clustered), ("region", nested)) if not used]
     request = {"data": {name: table[name] for name in table if name not in unused}, "formula": f"{slopes} + {factors}"}
     request |= {"covariance": "cluster", "cluster": "c"} if clustered else {}
     case = "Linear fit, 200,000 x 5, factors of 1,000 and 50 levels"

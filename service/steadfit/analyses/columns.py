@@ -20,7 +20,7 @@ def _summary(table: Table, name: str) -> ColumnSummary:
         reason = column.reason if isinstance(column, Unusable) else column.fault
         return ColumnSummary(name=name, kind="unusable", n_missing=None, reason=f"The column {reason}")
     kind: ColumnKind = "text"
-    if isinstance(column, Numbers) and column.order is None:
+    if isinstance(column, Numbers) and not column.categorical:
         kind = "boolean" if column.boolean else "date" if column.date else "number"
     gaps = missing(column)
     return ColumnSummary(name=name, kind=kind, n_missing=0 if gaps is None else int(gaps.sum()), reason=None)

@@ -133,8 +133,7 @@ def alias_notices(coding: Coding, qr: QR) -> Iterator[Notice]:
 
 def covariance_notices(model: Fitted, covariance: str, errors: Sequence[tuple[str, float]]) -> Iterator[Notice]:
     """Warn where a sandwich has too little to go by. `errors` names the coefficients' standard errors, then others."""
-    if covariance == "cluster" and model.covariance.sandwich is not None:
-        yield from cluster_notices(model.covariance.df + 1)
+    yield from cluster_notices(model.covariance.n_clusters)
     cause = f"rests on single {'clusters' if covariance == 'cluster' else 'rows'}, or on rows that are fitted exactly. "
     cause += "Merge rare levels, or use the classical `covariance`."
     if certain := [name for name, std_error in errors if std_error == 0]:
@@ -151,10 +150,10 @@ def covariance_notices(model: Fitted, covariance: str, errors: Sequence[tuple[st
         )
 
 
-def cluster_notices(n_clusters: float) -> Iterator[Notice]:
+def cluster_notices(n_clusters: int | None) -> Iterator[Notice]:
     """Warn if there are too few clusters to estimate a variance well."""
-    if n_clusters < FEW_CLUSTERS:
-        message = f"With only {n_clusters:.0f} clusters, clustered errors are noisy and tend to be too small."
+    if n_clusters is not None and n_clusters < FEW_CLUSTERS:
+        message = f"With only {n_clusters} clusters, clustered errors are noisy and tend to be too small."
         yield Notice(code="few_clusters", message=message)
 
 

@@ -34,11 +34,9 @@ TABLE_PARAMETER = {
 
 def body_of(operation: Operation) -> dict[str, Any]:
     """The part of a route's entry that describes what its worker reads."""
-    # Unless it is told to repeat a list's part, Swagger UI joins the items with commas.
-    lists = {name: {"style": "form", "explode": True} for name in _list_fields(operation)}
     bodies = {
         "application/json": {"schema": reference(operation.request.__name__), "example": operation.example},
-        "multipart/form-data": {"schema": reference(_form_name(operation))} | ({"encoding": lists} if lists else {}),
+        "multipart/form-data": {"schema": reference(_form_name(operation))},
     }
     return {"parameters": [FORMAT_PARAMETER, TABLE_PARAMETER], "requestBody": {"required": True, "content": bodies}}
 
@@ -49,6 +47,11 @@ def for_client_generators(document: dict[str, Any]) -> dict[str, Any]:
         [(each.request, "validation") for each in OPERATIONS.values()], ref_template=REFERENCE
     )
     schemas = document["components"]["schemas"] | requests[1]["$defs"]
+    for operation in OPERATIONS.values():
+        form = document["paths"][operation.path]["post"]["requestBody"]["content"]["multipart/form-data"]
+        # Unless it is told to repeat a list's part, Swagger UI joins the items with commas.
+        if lists := _list_fields(schemas[operation.request.__name__]):
+            form["encoding"] = {name: {"style": "form", "explode": True} for name in lists}
     for schema in schemas.values():
         for name, field in schema.get("properties", {}).items():
             _simplify(field, required=name in schema.get("required", ()))
@@ -74,8 +77,8 @@ def _simplify(field: JsonSchemaValue, *, required: bool) -> None:
         field |= kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
 
 
-def _list_fields(operation: Operation) -> list[str]:
-    properties = operation.request.model_json_schema()["properties"]
+def _list_fields(request: JsonSchemaValue) -> list[str]:
+    properties = request["properties"]
     kinds = {
         name: [kind.get("type") for kind in (field, *field.get("anyOf", ()))] for name, field in properties.items()
     }

@@ -68,6 +68,11 @@ class Coding:
         return result
 
     @cached_property
+    def contrasted(self) -> list[Variable]:
+        """The factors that have a baseline in some term."""
+        return [factor for factor in self.factors if any(factor in own for own in self.contrasts)]
+
+    @cached_property
     def spans(self) -> list[range]:
         """The columns of each term."""
         widths = [
@@ -153,7 +158,7 @@ def is_factor(variable: Variable, table: Table) -> bool:
         return variable.role == "factor"
     table.refuse_fault(variable.column)
     column = table.column(variable.column)
-    return isinstance(column, Text) or column.order is not None
+    return isinstance(column, Text) or column.categorical
 
 
 def ordered_levels(variable: Variable, table: Table) -> tuple[Level, ...]:

@@ -94,8 +94,7 @@ def baseline_columns(coding: Coding, table: Table, starts: Integers) -> Booleans
     The groups are the runs of rows that begin at `starts`.
     """
     baselines = np.zeros((len(starts), coding.n_columns), dtype=bool)
-    factors = frozenset().union(*coding.contrasts)
-    firsts = {factor: np.minimum.reduceat(factor_codes(coding, factor, table), starts) for factor in factors}
+    firsts = {factor: np.minimum.reduceat(factor_codes(coding, factor, table), starts) for factor in coding.contrasted}
     for term, contrasted, span in zip(coding.formula.terms, coding.contrasts, coding.spans, strict=True):
         stride = 1
         for variable in term if contrasted else ():

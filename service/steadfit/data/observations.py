@@ -50,7 +50,7 @@ def observe(
 ) -> ModelFrame:
     """Drop incomplete rows once, over the formula's columns, the weights and the columns `also` in use."""
     used = data.select(name for name in (*formula.columns, weights, *also) if name is not None)
-    complete = used.where(used.complete_rows())
+    complete = used.without_gaps()
     if not complete.n_rows:
         gappy = quote_some(name for name in used.columns if missing(used.column(name)) is not None)
         reason = f"Each row lacks a value in one of {gappy}." if data.n_rows else "It is empty."

@@ -21,7 +21,8 @@ class Numbers:
     values: NDArray[Any]
     boolean: bool = False
     date: bool = False  # days since 1970
-    order: tuple[int | float, ...] | None = None  # if they are the levels of a factor: empty unless it is ordered
+    order: tuple[int | float, ...] = ()  # an ordered factor's levels
+    categorical: bool = False  # its file declares it a factor
     written: pl.Series | None = None  # the cells of a date, or of a label that the number does not spell
 
 
@@ -155,6 +156,10 @@ class Table:
             if gaps is not None:
                 complete &= ~gaps
         return complete
+
+    def without_gaps(self) -> "Table":
+        """Only those rows. R: `na.omit`."""
+        return self.where(self.complete_rows())
 
     def require_complete(self, remedy: str) -> None:
         """Refuse any missing value."""

@@ -96,3 +96,8 @@ def cut_note(shown: int, total: int, which: str) -> str:
         if shown < total
         else ""
     )
+
+
+def notes(*sentences: str) -> str:
+    """Those that are not empty, as one note under a table."""
+    return " ".join(filter(None, sentences))

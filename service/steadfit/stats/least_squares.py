@@ -88,8 +88,10 @@ def decompose(x: Matrix, weights: Floats | None = None, allowed: Booleans | None
 def solve_refined(x: Matrix, responses: Sequence[Floats], weights: Floats | None) -> Iterator[tuple[Solution, Floats]]:
     """For each response, the solution to full accuracy and its residuals."""
     cholesky = _by_cholesky(x, weights, None)
-    for at in range(0, len(responses), RESPONSES_AT_ONCE):
-        residuals = np.array(responses[at : at + RESPONSES_AT_ONCE])
+    # QR factors the columns again with each lot of responses, so a lot must be as wide to be worth that.
+    at_once = RESPONSES_AT_ONCE if cholesky else max(RESPONSES_AT_ONCE, x.n_columns)
+    for at in range(0, len(responses), at_once):
+        residuals = np.array(responses[at : at + at_once])
         coefficients = np.zeros((len(residuals), x.n_columns))
         if x.intercept:
             coefficients[:, 0] = (

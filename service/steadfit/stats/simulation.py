@@ -135,7 +135,7 @@ def _starts(study: Study, samples: Sequence[Integers]) -> list[Floats | None]:
     return starts
 
 
-def estimates(study: Study, rows: Integers, start: Floats | None = None) -> list[Result]:
+def estimates(study: Study, rows: Integers, start: Floats | None) -> list[Result]:
     """The BLUP and each method's total for one sample, by the code that serves the routes."""
     modelled = iter(
         _model_based(study, rows, start, [method for method in study.methods if isinstance(method, Method)])

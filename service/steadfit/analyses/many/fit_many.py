@@ -96,7 +96,7 @@ def _grouped_rows(table: Table, by: list[str]) -> Table:
 def _common_coding(formula: Formula, table: Table) -> Coding:
     """The levels of all the groups together. A row where a term has no value is left to fail its own group."""
     predictors = table.select(formula.predictor_columns)
-    rows = predictors.where(predictors.complete_rows())
+    rows = predictors.without_gaps()
     if not rows.n_rows:
         raise Refusal("no_rows", "`data` has no complete row to fit. Each lacks a value in one of the predictors.")
     for variable in (variable for variable in formula.variables if variable.role in ("factor", "poly")):

@@ -99,7 +99,7 @@ def _own_levels(spec: Specification, piece: Piece) -> tuple[Levels, bool]:
     if not spec.levels:
         return {}, False
     used = piece.table.select([*spec.shared_columns, *columns_of(spec.responses[at] for at in piece.responses)])
-    rows, own, lacks_baseline = used.where(used.complete_rows()), {}, False
+    rows, own, lacks_baseline = used.without_gaps(), {}, False
     for variable in (variable for variable in spec.formula.variables if variable.label in spec.levels):
         common, positions = spec.levels[variable.label], spec.level_positions[variable.label]
         present = sorted(positions[level] for level in levels_of(column_of(variable, rows)) if level in positions)

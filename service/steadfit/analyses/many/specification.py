@@ -38,8 +38,8 @@ class Specification:
 
     @cached_property
     def contrasted(self) -> set[str]:
-        """The factors that have a baseline."""
-        return {factor.label for factors in Coding(self.formula, self.levels, {}).contrasts for factor in factors}
+        """The labels of the factors that have a baseline."""
+        return {factor.label for factor in Coding(self.formula, self.levels, {}).contrasted}
 
     @cached_property
     def term_positions(self) -> dict[str, int]:

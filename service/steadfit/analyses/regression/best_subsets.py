@@ -1,11 +1,12 @@
 """The refusals, records and warnings of `/select` with the method exhaustive."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from steadfit.data.formula.terms import Formula, term_label
 from steadfit.errors import Refusal
-from steadfit.stats.selection.exhaustive import BestSubsets, most_terms_in_memory, most_terms_with_residuals
-from steadfit.stats.selection.space import SearchSpace
+from steadfit.stats.selection.exhaustive import BestSubsets, Subset, most_terms_in_memory, most_terms_with_residuals
+from steadfit.stats.selection.space import Criterion, SearchSpace
 from steadfit_schemas.common import Notice
 from steadfit_schemas.selection import BestSubset
 
@@ -24,22 +25,14 @@ def require_searchable(space: SearchSpace) -> None:
             raise Refusal("too_many_candidates", f"{reason}. {remedy} fewer candidates or the method forward.")
 
 
-def records(space: SearchSpace, formula: Formula, found: BestSubsets) -> list[BestSubset]:
-    """The best subsets of each size, with every criterion."""
-    labels = list(map(term_label, formula.terms))
-    return [
-        BestSubset(
-            size=len(subset.terms),
-            terms=[labels[term] for term in subset.terms],
-            ss_error=subset.ss_error,
-            r_squared=space.value("r_squared", subset.ss_error, subset.rank),
-            adj_r_squared=space.value("adj_r_squared", subset.ss_error, subset.rank),
-            cp=space.value("cp", subset.ss_error, subset.rank),
-            aic=space.value("aic", subset.ss_error, subset.rank),
-            bic=space.value("bic", subset.ss_error, subset.rank),
-        )
-        for subset in found.by_size
-    ]
+def subset_record(space: SearchSpace, formula: Formula, subset: Subset) -> BestSubset:
+    """A subset with every criterion."""
+    return BestSubset(
+        size=len(subset.terms),
+        terms=[term_label(formula.terms[term]) for term in subset.terms],
+        ss_error=subset.ss_error,
+        **{name: space.value(name, subset.ss_error, subset.rank) for name in get_args(Criterion)},
+    )
 
 
 def notices(space: SearchSpace, found: BestSubsets) -> Iterator[Notice]:

@@ -1,6 +1,7 @@
 """POST /diagnostics"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,7 +24,15 @@ from steadfit_schemas.common import Notice
 from steadfit_schemas.diagnostics import AssumptionTest, Collinearity, DiagnosticsRequest, DiagnosticsResponse
 
 
-def analyse(request: DiagnosticsRequest, limits: Limits) -> Result[DiagnosticsResponse, Fitted]:
+@dataclass(frozen=True)
+class Diagnosed:
+    """A model with every row's measures, of which the response may list only some."""
+
+    model: Fitted
+    measures: Influence
+
+
+def analyse(request: DiagnosticsRequest, limits: Limits) -> Result[DiagnosticsResponse, Diagnosed]:
     """Fit a model, and check its rows and its assumptions."""
     formula = read_formula(request.formula, request.data, request.reserved)
     model = fit_model(observe(request.data, formula, request.weights, limits), kind_of(request))
@@ -53,7 +62,7 @@ def analyse(request: DiagnosticsRequest, limits: Limits) -> Result[DiagnosticsRe
         observations=wire.Observations(**{name: values[shown] for name, values in columns.items()}),
         dfbetas=_dfbetas(model, measures, shown, limits) if request.include else None,
     )
-    return Result(response, model)
+    return Result(response, Diagnosed(model, measures))
 
 
 def _collinearity(model: Fitted) -> list[Collinearity]:

@@ -95,7 +95,7 @@ def _stored_model(request: PredictRequest, limits: Limits) -> tuple[StoredModel,
     formula = read_formula(str(request.formula), request.data, request.reserved)
     model = fit_model(observe(request.data, formula, request.weights, limits, [request.cluster]), kind_of(request))
     model = with_sandwich(model, request.covariance, request.cluster)
-    few = cluster_notices(model.covariance.df + 1) if request.cluster and model.fit.df_residual else ()
+    few = cluster_notices(model.covariance.n_clusters)
     return reduce_fit(model, original=request.scale == "original"), model, [*fit_notices(model), *few]
 
 

@@ -56,10 +56,19 @@ class Selection:
     ending: stepwise.Ending | None = None
     steps: list[SelectionStep] = field(default_factory=list)
     best_by_size: list[BestSubset] | None = None
+    winner: BestSubset | None = None
     proven_optimal: bool | None = None
 
 
-def analyse(request: SelectRequest, limits: Limits) -> Result[SelectResponse, Fitted]:
+@dataclass(frozen=True)
+class Chosen:
+    """The selected model's fit and, after an exhaustive search, its value of every criterion."""
+
+    model: Fitted
+    winner: BestSubset | None  # not among the best by size if it has no term, or beats them on its fewer columns
+
+
+def analyse(request: SelectRequest, limits: Limits) -> Result[SelectResponse, Chosen]:
     """Search among the formula's terms, and fit the model that the search ends on."""
     # The other half of the time is for reading the request, refitting and replying.
     deadline = monotonic() + min(request.max_seconds, limits.timeout_seconds / 2)
@@ -97,7 +106,7 @@ def analyse(request: SelectRequest, limits: Limits) -> Result[SelectResponse, Fi
         event=chosen.event,
         model=portable(chosen) if request.include else None,
     )
-    return Result(response, chosen)
+    return Result(response, Chosen(chosen, choice.winner))
 
 
 def _scope(request: SelectRequest, data: ModelFrame) -> Scope:
@@ -171,7 +180,8 @@ def _choose_among_all(request: SelectRequest, space: SearchSpace, formula: Formu
         found.selected.rank,
         space.value(request.criterion, found.selected.ss_error, found.selected.rank),
         list(best_subsets.notices(space, found)),
-        best_by_size=best_subsets.records(space, formula, found),
+        best_by_size=[best_subsets.subset_record(space, formula, subset) for subset in found.by_size],
+        winner=best_subsets.subset_record(space, formula, found.selected),
         proven_optimal=found.proven,
     )
 

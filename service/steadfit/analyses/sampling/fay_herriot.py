@@ -9,6 +9,7 @@ from steadfit.analyses.notices import alias_notices, count, level_notices
 from steadfit.analyses.records import coefficient_records
 from steadfit.analyses.result import Result
 from steadfit.analyses.sampling.publication import estimate_records
+from steadfit.data.coding import Coding
 from steadfit.data.design import build_matrix, offset_of, require_room
 from steadfit.data.formula.parser import parse_formula
 from steadfit.data.formula.reading import read_formula
@@ -38,7 +39,7 @@ from steadfit_schemas.fay_herriot import AreaVariance, FayHerriotRequest, FayHer
 EVERY_AREA = "Every area needs its name and its predictors; only its direct estimate may be missing."
 
 
-def analyse(request: FayHerriotRequest, limits: Limits) -> Result[FayHerriotResponse, None]:
+def analyse(request: FayHerriotRequest, limits: Limits) -> Result[FayHerriotResponse, Coding]:
     """Fit the area-level model to the areas that have a direct estimate, and predict them all."""
     if not isinstance(left := parse_formula(request.formula)[0], Name):
         raise Refusal("transformed_response", "The formula's left side must be the bare column of direct estimates.")
@@ -81,7 +82,7 @@ def analyse(request: FayHerriotRequest, limits: Limits) -> Result[FayHerriotResp
             for name, shrinkage, given, predicted in zip(names, found.shrinkage.tolist(), *columns, strict=True)
         ],
     )
-    return Result(response, None)
+    return Result(response, data.coding)
 
 
 def _areas(request: FayHerriotRequest, response: str) -> Table:

@@ -11,6 +11,7 @@ import numpy as np
 from steadfit.analyses.records import coefficient_records, convergence_record, family_and_link, records
 from steadfit.analyses.result import Plan, Result
 from steadfit.analyses.survey.area_notices import mixed_model_notices, range_notices
+from steadfit.data.coding import Coding
 from steadfit.data.design import require_design_cells
 from steadfit.data.levels import Level, values_of
 from steadfit.data.population.sample import Roles, Sample, read_sample
@@ -41,6 +42,7 @@ class Draft:
     """A response that lacks only its errors. Per area it holds arrays, which travel between workers cheaply."""
 
     fields: dict[str, Any]  # of the response
+    coding: Coding
     labels: tuple[Level, ...]
     sizes: Floats  # (d, 2): sampled units, and all units
     totals: AreaTotals
@@ -52,7 +54,7 @@ class Draft:
     level: float
 
 
-def analyse(request: SmallAreaRequest, limits: Limits) -> Result[SmallAreaResponse, None] | Plan[SquaredErrors]:
+def analyse(request: SmallAreaRequest, limits: Limits) -> Result[SmallAreaResponse, Coding] | Plan[SquaredErrors]:
     """Fit the mixed model and predict every area. A bootstrap of the errors is returned as a plan."""
     if request.mse == "bootstrap":
         limits.require_replicates(request.replicates)
@@ -112,6 +114,7 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
     areas = model.predictor.areas
     return Draft(
         fields=fields,
+        coding=sample.coding,
         labels=labels,
         sizes=np.column_stack([sampled, sampled + unsampled]),
         totals=totals,
@@ -127,7 +130,7 @@ def _draft(request: SmallAreaRequest, sample: Sample, population: Unsampled, mod
     )
 
 
-def _combine(draft: Draft, replication: Replication, chunks: list[SquaredErrors]) -> Result[SmallAreaResponse, None]:
+def _combine(draft: Draft, replication: Replication, chunks: list[SquaredErrors]) -> Result[SmallAreaResponse, Coding]:
     failed = replication.replicates - sum(chunk.count for chunk in chunks)
     message = (
         f"{failed} of the {replication.replicates} bootstrap replicates gave no estimates. Errors rest on the "
@@ -141,7 +144,7 @@ def _combine(draft: Draft, replication: Replication, chunks: list[SquaredErrors]
 
 def _finish(
     draft: Draft, mse: tuple[Floats, Floats] | None, notices: Sequence[Notice] = (), **more: Any
-) -> Result[SmallAreaResponse, None]:
+) -> Result[SmallAreaResponse, Coding]:
     pair = area_estimates(draft.totals, mse, draft.level)
     by_unit = pair.total.over(np.append(draft.sizes[:, 1], 1.0))
     eblups, totals, means = (list(records(each)) for each in (pair.blup, pair.total, by_unit))
@@ -165,4 +168,4 @@ def _finish(
         for k, (label, direct) in enumerate(zip(draft.labels, records(draft.direct), strict=True))
     ]
     fields: dict[str, Any] = draft.fields | more | {"warnings": [*draft.fields["warnings"], *notices]}
-    return Result(SmallAreaResponse.model_validate(fields | {"total": totals[-1], "domains": domains}), None)
+    return Result(SmallAreaResponse.model_validate(fields | {"total": totals[-1], "domains": domains}), draft.coding)

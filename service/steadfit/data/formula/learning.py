@@ -91,7 +91,7 @@ def _learnt(node: Node, table: Table) -> Node:
 
 def _values(expression: Node, table: Table) -> Floats:
     used = table.select(column_names(expression))
-    values = values_or_nan(expression, used.where(used.complete_rows()))
+    values = values_or_nan(expression, used.without_gaps())
     values = values[np.abs(values) < 1e100]  # any other is refused later, if its row is used
     if not len(values) or values.min() == values.max():
         detail = f"In `{table.field}`, {quote(write(expression))} has no two different values to learn from."
@@ -155,7 +155,7 @@ def _number(value: float) -> Node:
 def _require_levels(table: Table, name: str, operator: str, levels: list[str], *, quoted: bool) -> None:
     """A misspelt level would silently match no row."""
     used = table.select([name])
-    column = used.where(used.complete_rows()).column(name)
+    column = used.without_gaps().column(name)
     if operator in ("==", "!=", "%in%") and (quoted or isinstance(column, Text)):
         present = set(np.unique(codes_of(column, levels)).tolist())
         if absent := [level for code, level in enumerate(levels) if code not in present]:

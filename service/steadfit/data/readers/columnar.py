@@ -115,7 +115,9 @@ def _as_factor(column: Column | Unusable, chunks: list[pa.Array], *, ordered: bo
     stored = [_series(chunk.dictionary) for chunk in chunks if ordered and pa.types.is_dictionary(chunk.type)]
     order = tuple(pl.concat(stored).drop_nulls().unique(maintain_order=True)) if stored else ()
     if isinstance(column, Numbers):
-        return replace(column, order=tuple(int(level) if level == int(level) else level for level in order))
+        return replace(
+            column, order=tuple(int(level) if level == int(level) else level for level in order), categorical=True
+        )
     return replace(column, order=order, categorical=True) if isinstance(column, Text) else column
 
 

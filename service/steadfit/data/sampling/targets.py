@@ -82,7 +82,7 @@ def _margin(table: Table, key: str, given: float | Mapping[str, float]) -> _Marg
         return _Margin([key], [given], None if key == UNITS and not table.find(key) else _numbers(table, key), None)
     names, values = names_in(key, table), None
     table = complete(table, list(names))
-    numeric = [name for name in names if isinstance(column := table.column(name), Numbers) and column.order is None]
+    numeric = [name for name in names if isinstance(column := table.column(name), Numbers) and not column.categorical]
     # Where the keys have fewer parts than there are columns, one column is summed and the others are levels.
     if numeric and any(label.count(":") + 1 < len(names) for label in given):
         names, values = [name for name in names if name != numeric[0]], _numbers(table, numeric[0])

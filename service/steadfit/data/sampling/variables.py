@@ -45,7 +45,7 @@ def is_categorical(table: Table, name: str) -> bool:
     column = table.column(name)
     if isinstance(column, Numbers) and column.date:
         raise Refusal("invalid_column", f"{table.describe(name)} holds dates, which have no total. It can be a domain.")
-    return not isinstance(column, Numbers) or column.boolean or column.order is not None
+    return not isinstance(column, Numbers) or column.boolean or column.categorical
 
 
 def amounts(table: Table, name: str) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from steadfit.data.coding import Coding
 from steadfit.errors import quote
-from steadfit.reports.columns import cut_note, each, labels, numbers, p_values, rounded
+from steadfit.reports.columns import cut_note, each, labels, notes, numbers, p_values, rounded
 from steadfit.reports.sections import Fact, ReportTable
 from steadfit.reports.wording import level_of
 from steadfit_schemas.common import Coefficient, Convergence
@@ -17,13 +17,9 @@ ROW, ROWS_FROM_ZERO = "Row, from 0", "Rows count from 0."
 STARS = "Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"
 
 
-def coefficient_tables(
-    coefficients: Sequence[Coefficient], level: float, coding: Coding | None = None
-) -> Iterator[ReportTable]:
-    """A row for each coefficient. With the `coding`, a note names each factor's baseline."""
-    contrasted = frozenset().union(*coding.contrasts) if coding else frozenset()
-    factors = [factor.label for factor in coding.factors if factor in contrasted] if coding else []
-    baselines = [f"{quote(coding.levels[label][0])} for {quote(label)}" for label in factors if coding]
+def coefficient_tables(coefficients: Sequence[Coefficient], level: float, coding: Coding) -> Iterator[ReportTable]:
+    """A row for each coefficient, and a note that names each factor's baseline."""
+    baselines = [f"{quote(coding.levels[factor.label][0])} for {quote(factor.label)}" for factor in coding.contrasted]
     note = f"Levels are compared with the baseline: {', '.join(baselines)}." * bool(baselines)
     return wald_tables("Coefficients", "term", coefficients, level, note)
 
@@ -43,9 +39,7 @@ def wald_tables(
         rounded("Statistic", each(shown, "statistic")),
         *p_values(each(shown, "p_value")),
     ]
-    yield ReportTable(
-        title, columns, " ".join(filter(None, [cut_note(len(shown), len(records), "the first"), note, STARS]))
-    )
+    yield ReportTable(title, columns, notes(cut_note(len(shown), len(records), "the first"), note, STARS))
     if shown and shown[0].ratio is not None:
         fields = {"Ratio": "ratio", low: "ratio_low", high: "ratio_high"}
         ratios = [numbers(name, each(shown, field)) for name, field in fields.items()]

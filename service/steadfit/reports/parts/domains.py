@@ -1,9 +1,9 @@
 """A total, and the table and the plot of totals by domain, which both survey routes show."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from steadfit.reports.columns import Values, counts, cut_note, each, estimates, labels, largest, percents
+from steadfit.reports.columns import Values, counts, cut_note, each, estimates, labels, largest, percents, separate
 from steadfit.reports.parts.common import interval_names
 from steadfit.reports.parts.intervals import MOST_NAMED, interval_plot, series_of
 from steadfit.reports.sections import Fact, Plot, ReportColumn, ReportTable
@@ -33,11 +33,14 @@ def shown_domains(domains: Sequence[Domain]) -> tuple[list[Domain], str]:
     return [domains[at] for at in sorted(chosen)], note
 
 
-def estimate_columns(name: str, found: Sequence[Estimate | None], level: float, **beside: Values) -> list[ReportColumn]:
-    """Estimates with their errors, intervals and CVs, then any other values in the same unit."""
+def estimate_columns(
+    name: str, found: Sequence[Estimate | None], level: float, beside: Mapping[str, Values], *, one_unit: bool = True
+) -> list[ReportColumn]:
+    """Estimates with their errors, intervals and CVs, then those `beside`. Rows in `one_unit` are rounded alike."""
     fields = dict(zip((name, "Std. error", *interval_names(level)), FIELDS, strict=True))
     values = {heading: [getattr(one, field, None) for one in found] for heading, field in fields.items()}
-    columns = estimates(values["Std. error"], {**values, **beside})
+    named = {**values, **beside}
+    columns = estimates(values["Std. error"], named) if one_unit else [separate(*item) for item in named.items()]
     return [*columns[:4], percents("CV", [one.cv if one else None for one in found]), *columns[4:]]
 
 
@@ -49,7 +52,7 @@ def domain_table(domains: Domains, plain: str, level: float) -> ReportTable:
         beside["Direct"] = [direct and direct.estimate for direct in each(shown, "direct")]
     columns = [
         labels("Domain", each(shown, "domain")),
-        *estimate_columns("Total", each(shown, "total"), level, **beside),
+        *estimate_columns("Total", each(shown, "total"), level, beside),
         counts("Sampled", each(shown, "sample_size")),
         counts("Units", each(shown, "population_size")),
     ]

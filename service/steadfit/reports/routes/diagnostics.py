@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from steadfit.analyses.regression.diagnostics import Diagnosed
 from steadfit.analyses.regression.findings import LARGE_COOKS_DISTANCE, SIGNIFICANT, TEST_NAMES
-from steadfit.models.fitted import Fitted
-from steadfit.reports.columns import amounts, counts, cut_note, each, labels, largest, numbers, p_values, rounded
+from steadfit.reports.columns import amounts, counts, cut_note, each, labels, largest, notes, numbers, p_values, rounded
 from steadfit.reports.parts.common import MOST_ROWS, MOST_TERMS, ROW, WIDEST_MATRIX, rows_fact
 from steadfit.reports.parts.residuals import influence_plots, residual_kind
 from steadfit.reports.parts.summaries import family_facts
 from steadfit.reports.sections import Fact, Facts, Findings, Plots, ReportTable, Section
 from steadfit.reports.wording import number
-from steadfit.stats.diagnostics.influence import influence
 from steadfit.stats.diagnostics.residuals import plotted_residuals
 from steadfit_schemas.diagnostics import AssumptionTest, Collinearity, DiagnosticsRequest, DiagnosticsResponse
 
@@ -38,9 +37,9 @@ ABOUT_SCREENS = (
 )
 
 
-def sections(request: DiagnosticsRequest, response: DiagnosticsResponse, model: Fitted) -> Iterator[Section]:
+def sections(request: DiagnosticsRequest, response: DiagnosticsResponse, fit: Diagnosed) -> Iterator[Section]:
     """The report's parts, in order."""
-    measures = influence(model.fit)
+    model, measures = fit.model, fit.measures
     unscaled = f"unscaled {number(response.condition_number)}"
     yield Facts(
         [
@@ -66,7 +65,7 @@ def _test_table(tests: Sequence[AssumptionTest]) -> ReportTable:
         p_values(each(tests, "p_value"))[0],  # stars at 0.05 would say more than the findings do
     ]
     reasons = [f"{TEST_NAMES[test.name]}: {test.not_applicable}" for test in tests if test.not_applicable]
-    return ReportTable("Tests of the assumptions", columns, " ".join(reasons))
+    return ReportTable("Tests of the assumptions", columns, notes(*reasons))
 
 
 def _collinearity_table(terms: Sequence[Collinearity]) -> ReportTable:
@@ -99,7 +98,7 @@ def _row_tables(response: DiagnosticsResponse, kind: str) -> Iterator[ReportTabl
         ),
     ]
     cut = cut_note(len(top), len(rows.row), "any of leverage 1, then the largest Cook's distances")
-    yield ReportTable("Rows, by influence", columns, f"{ABOUT_SCREENS} {cut}".strip())
+    yield ReportTable("Rows, by influence", columns, notes(ABOUT_SCREENS, cut))
     if response.dfbetas:
         moves = [amounts(term, values[top]) for term, values in list(response.dfbetas.items())[:WIDEST_MATRIX]]
         yield ReportTable(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from steadfit.data.coding import Coding
 from steadfit.reports.columns import cut_note, each, labels, percents, rounded
 from steadfit.reports.parts.common import coefficient_tables
 from steadfit.reports.parts.domains import MOST_DOMAINS, estimate_columns
@@ -13,7 +14,7 @@ from steadfit_schemas.fay_herriot import FayHerriotRequest, FayHerriotResponse, 
 TITLE = "Fay-Herriot estimates"
 
 
-def sections(request: FayHerriotRequest, response: FayHerriotResponse, fit: None) -> Iterator[Section]:
+def sections(request: FayHerriotRequest, response: FayHerriotResponse, coding: Coding) -> Iterator[Section]:
     """The report's parts, in order."""
     areas, level = response.domains, request.level
     yield Facts(
@@ -29,12 +30,12 @@ def sections(request: FayHerriotRequest, response: FayHerriotResponse, fit: None
     shown = areas[:MOST_DOMAINS]
     columns = [
         labels("Area", each(shown, "domain")),
-        *estimate_columns("EBLUP", each(shown, "eblup"), level, Direct=_direct(shown, "estimate")),
+        *estimate_columns("EBLUP", each(shown, "eblup"), level, {"Direct": _direct(shown, "estimate")}),
         percents("Its CV", _direct(shown, "cv")),
         rounded("Its weight", each(shown, "shrinkage")),
     ]
     yield ReportTable("Areas", columns, cut_note(len(shown), len(areas), "the first"))
-    yield from coefficient_tables(response.coefficients, level)
+    yield from coefficient_tables(response.coefficients, level, coding)
 
 
 def _direct(areas: list[ModelledArea], field: str) -> list[float]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from steadfit.data.coding import Coding
-from steadfit.reports.columns import amounts, cut_note, each, flags, labels, largest, percents
+from steadfit.reports.columns import amounts, cut_note, each, flags, labels, largest, notes, percents
 from steadfit.reports.marks import Guide, Labels, Mark, Points, Rule
 from steadfit.reports.parts.common import ROWS_FROM_ZERO, coefficient_tables, event_facts, unit_name
 from steadfit.reports.parts.domains import domain_plot, domain_table, estimate_fact
@@ -77,5 +77,7 @@ def _editing_table(listed: Sequence[InfluentialUnit]) -> ReportTable:
     ]
     if any(each(units, "take_all")):
         columns.append(flags("Take-all", each(units, "take_all")))
-    notes = cut_note(len(units), len(listed), "the first"), ROWS_FROM_ZERO * any(unit.id is None for unit in units)
-    return ReportTable("Units to check first", columns, " ".join(filter(None, notes)))
+    note = notes(
+        cut_note(len(units), len(listed), "the first"), ROWS_FROM_ZERO * any(unit.id is None for unit in units)
+    )
+    return ReportTable("Units to check first", columns, note)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from steadfit.analyses.notices import count
-from steadfit.models.fitted import Fitted
+from steadfit.analyses.regression.selection import Chosen
 from steadfit.reports.columns import counts, cut_note, each, labels, p_values, rounded
 from steadfit.reports.marks import Line, Points
 from steadfit.reports.parts.common import MOST_TERMS, coefficient_tables
@@ -14,7 +14,6 @@ from steadfit.reports.parts.summaries import glm_facts, linear_facts
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportColumn, ReportTable, Section
 from steadfit.reports.wording import aligned, fixed, is_known
 from steadfit_schemas.glm import GlmSummary
-from steadfit_schemas.ols import OlsSummary
 from steadfit_schemas.selection import BestSubset, SelectedModel, SelectionStep, SelectRequest, SelectResponse
 
 TITLE = "Model selection"
@@ -35,8 +34,9 @@ ENDINGS = {
 SIGNS = {"add": "+", "remove": "-"}
 
 
-def sections(request: SelectRequest, response: SelectResponse, model: Fitted) -> Iterator[Section]:
+def sections(request: SelectRequest, response: SelectResponse, fit: Chosen) -> Iterator[Section]:
     """The report's parts, in order."""
+    model, chosen = fit.model, fit.winner
     criterion = "Q" * model.kind.family.is_quasi + CRITERIA[request.criterion]
     proof = {None: "", True: ", proven best", False: ", not proven best"}[response.proven_optimal]
     yield Facts([Fact("Selected", response.selected.formula, f"{request.method} search by {criterion}{proof}")])
@@ -50,8 +50,9 @@ def sections(request: SelectRequest, response: SelectResponse, model: Fitted) ->
         )
     summary = response.summary
     yield Facts(glm_facts(summary, model) if isinstance(summary, GlmSummary) else linear_facts(summary))
-    if response.best_by_size and isinstance(summary, OlsSummary):
-        subsets, chosen = _with_winner(request, response.best_by_size, response.selected, summary)
+    if chosen and (subsets := response.best_by_size):
+        if chosen.terms not in each(subsets, "terms"):
+            subsets = sorted([*subsets, chosen], key=lambda subset: subset.size)
         yield Plots(
             [_size_plot(subsets, chosen, measure) for measure in dict.fromkeys([request.criterion, "r_squared"])]
         )
@@ -60,18 +61,6 @@ def sections(request: SelectRequest, response: SelectResponse, model: Fitted) ->
         yield Plots(_path_plots(start, steps, criterion))
         yield _step_table(start, steps, criterion, "F" if model.kind.family.free_dispersion else "Chi-square")
     yield from coefficient_tables(response.coefficients, request.level, model.data.coding)
-
-
-def _with_winner(
-    request: SelectRequest, subsets: list[BestSubset], selected: SelectedModel, summary: OlsSummary
-) -> tuple[list[BestSubset], BestSubset]:
-    """The selected model is not among the best by size if it has no term, or beats them on its fewer columns."""
-    if listed := [subset for subset in subsets if subset.terms == selected.terms]:
-        return subsets, listed[0]
-    figures = {name: getattr(summary, name, None) for name in (*DECIMALS, "ss_error")}
-    figures[request.criterion] = selected.criterion_value
-    winner = BestSubset.model_validate({"size": len(selected.terms), "terms": selected.terms, **figures})
-    return sorted([*subsets, winner], key=lambda subset: subset.size), winner
 
 
 def _size_plot(subsets: Sequence[BestSubset], chosen: BestSubset, measure: str) -> Plot:
@@ -110,11 +99,11 @@ def _path_plots(start: SelectedModel, steps: Sequence[SelectionStep], criterion:
 
 
 def _subset_table(subsets: Sequence[BestSubset], chosen: BestSubset) -> ReportTable:
-    shown = [subset for at, subset in enumerate(subsets) if at < MOST_TERMS or subset is chosen]
+    shown = [subset for at, subset in enumerate(subsets) if at < MOST_TERMS or subset.terms == chosen.terms]
     columns = [
         counts("Size", each(shown, "size")),
         *(rounded(CRITERIA[field], each(shown, field), decimals) for field, decimals in DECIMALS.items()),
-        labels("", ("selected" if subset is chosen else "" for subset in shown)),
+        labels("", ("selected" if subset.terms == chosen.terms else "" for subset in shown)),
         ReportColumn("Terms", [" + ".join(subset.terms) or "(none)" for subset in shown], numeric=False),
     ]
     return ReportTable("Best subsets", columns, cut_note(len(shown), len(subsets), "the smallest, and the selected"))

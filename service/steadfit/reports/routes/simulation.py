@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from steadfit.reports.columns import amounts, counts, each, labels
+from steadfit.reports.columns import amounts, counts, each, labels, notes
 from steadfit.reports.marks import Mark, Points, Rule, Spans
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportColumn, ReportTable, Section
 from steadfit.reports.wording import aligned, level_of, number
@@ -36,7 +36,7 @@ def sections(request: SimulateRequest, response: SimulateResponse, fit: None) ->
         for one in results
         for why in one.failures
     ]
-    yield ReportTable("Methods", columns, " ".join(["Monte Carlo standard errors are in brackets.", *causes]))
+    yield ReportTable("Methods", columns, notes("Monte Carlo standard errors are in brackets.", *causes))
     yield Plots([_error_plot(results), _efficiency_plot(results)])
 
 

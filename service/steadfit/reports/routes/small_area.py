@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from steadfit.reports.columns import amounts, counts, each, labels
+from steadfit.data.coding import Coding
+from steadfit.reports.columns import amounts, counts, each, labels, notes
 from steadfit.reports.parts.common import ROWS_FROM_ZERO, coefficient_tables, convergence_fact, event_facts, unit_name
 from steadfit.reports.parts.domains import domain_plot, domain_table, estimate_columns, estimate_fact, shown_domains
 from steadfit.reports.parts.intervals import interval_plot, series_of
@@ -11,9 +12,13 @@ from steadfit.reports.wording import is_known, number
 from steadfit_schemas.small_area import AreaEstimate, SmallAreaRequest, SmallAreaResponse
 
 TITLE = "Small-area estimates"
+ABOUT_BIASES = (
+    "A bias is the error that one sampled unit, perhaps of another area, is expected to cause in the EBLUP. "
+    "The change includes any benchmarking."
+)
 
 
-def sections(request: SmallAreaRequest, response: SmallAreaResponse, fit: None) -> Iterator[Section]:
+def sections(request: SmallAreaRequest, response: SmallAreaResponse, coding: Coding) -> Iterator[Section]:
     """The report's parts, in order."""
     areas, variances, level = response.domains, response.variance_components, request.level
     within = "unit variance" if request.family == "gaussian" else "dispersion"
@@ -38,14 +43,14 @@ def sections(request: SmallAreaRequest, response: SmallAreaResponse, fit: None) 
     yield _mean_table(areas, level)
     if response.method != "eblup":
         yield _adjustment_table(areas)
-    yield from coefficient_tables(response.coefficients, level)
+    yield from coefficient_tables(response.coefficients, level, coding)
 
 
 def _mean_table(areas: Sequence[AreaEstimate], level: float) -> ReportTable:
     shown, note = shown_domains(areas)
     columns = [
         labels("Domain", each(shown, "domain")),
-        *estimate_columns("Mean", each(shown, "mean"), level),
+        *estimate_columns("Mean", each(shown, "mean"), level, {}),
         counts("Sampled", each(shown, "sample_size")),
     ]
     return ReportTable("Means per unit", columns, note)
@@ -65,11 +70,9 @@ def _adjustment_table(areas: Sequence[AreaEstimate]) -> ReportTable:
         )
         return labels("Its unit", names)
 
-    note = "A bias is the error that one sampled unit, perhaps of another area, is expected to cause in the EBLUP. "
-    note += "The change includes any benchmarking. "
-    note += ROWS_FROM_ZERO * (biases[0].max_unit.id is None)
+    note = notes(ABOUT_BIASES, ROWS_FROM_ZERO * (biases[0].max_unit.id is None), cut)
     columns = [labels("Domain", each(shown, "domain")), change, high, units("max_unit"), low, units("min_unit")]
-    return ReportTable("Adjustments, and the units behind them", columns, f"{note.strip()} {cut}".strip())
+    return ReportTable("Adjustments, and the units behind them", columns, note)
 
 
 def _mean_plot(areas: Sequence[AreaEstimate], level: float) -> Plot:

@@ -4,20 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from steadfit.data.levels import spelt
-from steadfit.reports.columns import (
-    amounts,
-    counts,
-    cut_note,
-    each,
-    estimates,
-    flags,
-    labels,
-    percents,
-    rounded,
-    separate,
-)
-from steadfit.reports.parts.common import MOST_ROWS, ROWS_FROM_ZERO, interval_names, unit_name
-from steadfit.reports.parts.domains import MOST_DOMAINS, estimate_fact
+from steadfit.reports.columns import amounts, counts, cut_note, each, flags, labels, notes, percents, rounded, separate
+from steadfit.reports.parts.common import MOST_ROWS, ROWS_FROM_ZERO, unit_name
+from steadfit.reports.parts.domains import MOST_DOMAINS, estimate_columns, estimate_fact
 from steadfit.reports.parts.intervals import MOST_NAMED, interval_plot, series_of
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
 from steadfit_schemas.survey_estimate import (
@@ -49,15 +38,8 @@ def sections(request: SurveyEstimateRequest, response: SurveyEstimateResponse, f
         title = f"{_name(records[0])}, by {' and '.join(records[0].domain)}"
         yield _table(title, "Domain", records, list(map(_cell, records)), level)
     if len(tables) > MOST_TABLES:
-        yield Facts(
-            [
-                Fact(
-                    "Tables",
-                    f"{MOST_TABLES} of {len(tables):,} shown",
-                    "the Excel, CSV, Parquet and JSON formats have them all",
-                )
-            ]
-        )
+        elsewhere = "the Excel, CSV, Parquet and JSON formats have them all"
+        yield Facts([Fact("Tables", f"{MOST_TABLES} of {len(tables):,} shown", elsewhere)])
     yield _editing_table(response.influential)
 
 
@@ -78,22 +60,11 @@ def _plot(records: Sequence[SurveyEstimate], level: float) -> Plot:
 
 
 def _table(title: str, heading: str, records: Sequence[SurveyEstimate], names: list[str], level: float) -> ReportTable:
-    shown, (low, high) = records[:MOST_DOMAINS], interval_names(level)
-
-    def part(kind: str, field: str) -> list[float | None]:
-        return [found and getattr(found, field) for found in each(shown, kind)]
-
-    fields = {"Robust": "estimate", "Std. error": "std_error", low: "conf_low", high: "conf_high"}
-    values = {name: part("robust", field) for name, field in fields.items()} | {"Plain": part("plain", "estimate")}
-    # The overall figures are in different units, so they cannot be rounded alike.
-    *robust, plain = (
-        estimates(values["Std. error"], values) if records[0].domain else [separate(*item) for item in values.items()]
-    )
+    shown = records[:MOST_DOMAINS]
+    plain = {"Plain": [found and found.estimate for found in each(shown, "plain")]}
     columns = [
         labels(heading, names[:MOST_DOMAINS]),
-        *robust,
-        percents("CV", part("robust", "cv")),
-        plain,
+        *estimate_columns("Robust", each(shown, "robust"), level, plain, one_unit=bool(records[0].domain)),
         counts("Sampled", each(shown, "sample_size")),
         rounded("Deff", each(shown, "design_effect")),
     ]
@@ -112,9 +83,7 @@ def _editing_table(values: Sequence[InfluentialValue]) -> ReportTable:
         percents("Share of total", each(shown, "share")),
         flags("Treated", each(shown, "treated")),
     ]
-    note = ROWS_FROM_ZERO * any(value.id is None for value in shown)
+    cut = cut_note(len(shown), len(values), "the treated and the largest")
     return ReportTable(
-        "Values to check first",
-        columns,
-        f"{cut_note(len(shown), len(values), 'the treated and the largest')} {note}".strip(),
+        "Values to check first", columns, notes(cut, ROWS_FROM_ZERO * any(value.id is None for value in shown))
     )

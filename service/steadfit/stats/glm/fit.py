@@ -9,8 +9,8 @@ import numpy as np
 
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, divide
-from steadfit.stats.glm.head_start import approach
 from steadfit.stats.glm.model import ROUNDING_FLOOR, TOLERANCE, Convergence, Model, advance, relative_change
+from steadfit.stats.glm.scoring import approach
 from steadfit.stats.least_squares import QR, decompose, solve
 from steadfit.stats.linear.fit import LeastSquares, fit_each, solved
 
@@ -20,6 +20,7 @@ MAX_HALVINGS = 40
 SAFE_STEP = 1e-3
 EXACT_FIT = 1e-14
 THINNING = 11  # a prime, so that rows in a repeating order are still all represented
+CLOSE_ENOUGH = 1e-9  # the root mean square of a head start's next step, in standard deviations of one response
 ROWS_PER_COLUMN = 100
 LARGE_CELLS = 1_000_000
 CONCAVE = {("binomial", "probit"), ("binomial", "cloglog")}
@@ -169,7 +170,9 @@ def _head_start(model: Model) -> Floats | None:
         part = fit_glm(model.take(np.arange(0, n_rows, THINNING)))
     except Refusal:
         return None
-    return approach(model, part.coefficients, part.qr, 1 / THINNING) if part.is_regular else None
+    if not part.is_regular:
+        return None
+    return approach(model, part.coefficients, part.qr.root / THINNING**0.5, CLOSE_ENOUGH**2 * n_rows)[0]
 
 
 def step_tolerance(model: Model) -> float:

@@ -31,6 +31,7 @@ class Covariance:
     sigma: float
     df: float  # infinite where tests are normal
     sandwich: Floats | None = None  # (rank, rank), whose columns are independent but for those that are zero
+    n_clusters: int | None = None  # if that is over clusters
 
     @cached_property
     def noise(self) -> float:
@@ -121,7 +122,7 @@ def clustered(fit: LeastSquares, classical: Covariance, clusters: Integers, *, l
     n_clusters = int(clusters.max()) + 1
     correction = n_clusters / (n_clusters - 1) * ((fit.x.n_rows - 1) / fit.df_residual if linear else 1.0)
     sums = fit.x.summed(clusters, n_clusters, _scores(fit) * math.sqrt(correction))
-    return Covariance(classical.sigma, n_clusters - 1, sums.gram_root_in(fit.qr.root))
+    return Covariance(classical.sigma, n_clusters - 1, sums.gram_root_in(fit.qr.root), n_clusters)
 
 
 def wald(departures: Floats, directions: Floats, covariance: Covariance, given: int = 0) -> FTest:

@@ -46,14 +46,14 @@ class Extremes:
 
 
 def linearise(
-    areas: Areas, variances: Floats, area_variance: float, by_coefficient: Floats, by_effect: Floats
+    areas: Areas, information: Floats | None, area_variance: float, by_coefficient: Floats, by_effect: Floats
 ) -> tuple[InfluenceMatrix, InfluenceMatrix]:
     """A and W, from the derivatives of each area's predicted sum in the coefficients and in its effect.
 
-    `variances` are the units' information, and A applies to their scores, which for a canonical link are the
-    residuals over the dispersion.
+    The units' `information` is as in `inverse_information`. A applies to their scores, which for a canonical link are
+    the residuals over the dispersion.
     """
-    covariance, totals, x_totals = inverse_information(areas, variances, area_variance)
+    covariance, totals, x_totals = inverse_information(areas, information, area_variance)
     root = matrix_root(covariance)
     left = 1 / (1 + area_variance * totals)
     absorbed = x_totals * (area_variance * left)[:, np.newaxis]  # the part of x that an area's effect takes up

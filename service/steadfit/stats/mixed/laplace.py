@@ -43,8 +43,8 @@ class _Likelihood:
 
     def at(self, parameters: Floats) -> _State:
         areas, model, variance = self.areas, self.model, max(float(parameters[-1]), 0.0)
-        mu, residual_sums, variance_sums = self._modes(areas.x @ parameters[:-1] + model.offset, variance)
-        spread = 1 + variance * variance_sums
+        mu, score_sums, curvature_sums = self._modes(areas.x @ parameters[:-1] + model.offset, variance)
+        spread = 1 + variance * curvature_sums
         cost = model.family.unit_deviance(model.y, mu).sum() / self.dispersion + np.log(spread).sum()
         cost += self.effects @ self.effects / variance if variance else 0.0
         # The log-determinant moves with each mean directly, and through the mode.
@@ -56,7 +56,7 @@ class _Likelihood:
         skew_sums, posterior = areas.sums(skews), variance / spread
         through_modes = (posterior**2 * skew_sums)[areas.codes] * curvatures
         by_coefficient = ((posterior[areas.codes] * skews - through_modes) / 2 - scores) @ areas.x
-        by_variance = ((variance_sums + posterior * skew_sums * residual_sums) / spread - residual_sums**2).sum() / 2
+        by_variance = ((curvature_sums + posterior * skew_sums * score_sums) / spread - score_sums**2).sum() / 2
         return _State(float(cost) / 2, np.append(by_coefficient, by_variance), self.effects, mu)
 
     def _derivatives(self, mu: Floats) -> tuple[Floats, Floats]:
@@ -71,15 +71,15 @@ class _Likelihood:
         limit, last = np.ones(len(areas.sizes)), np.zeros(len(areas.sizes))
         for _ in range(MAX_MODE_STEPS):
             mu = mean(np.minimum(fixed + self.effects[areas.codes], 250.0))
-            residual_sums, variance_sums = map(areas.sums, self._derivatives(mu))
-            step = (variance * residual_sums - self.effects) / (1 + variance * variance_sums)
+            score_sums, curvature_sums = map(areas.sums, self._derivatives(mu))
+            step = (variance * score_sums - self.effects) / (1 + variance * curvature_sums)
             if np.abs(step).max() < 1e-10:
                 break
             # Far from its mode a Newton step overshoots, so each area's is capped, more tightly after a reversal.
             limit = np.where(step * last < 0, limit / 2, np.minimum(limit * 1.5, 4.0))
             last = step.clip(-limit, limit)
             self.effects = self.effects + last
-        return mu, residual_sums, variance_sums
+        return mu, score_sums, curvature_sums
 
 
 def fit_laplace(areas: Areas, model: Model, dispersion: float, start: Floats) -> MixedFit:
@@ -115,9 +115,9 @@ def _information(model: Model, dispersion: float, mu: Floats) -> Floats:
     return (np.ones_like(mu) if model.family is GAMMA else model.family.variance(mu)) / dispersion
 
 
-def _scaling(areas: Areas, variances: Floats, area_variance: float) -> tuple[Floats, Floats]:
+def _scaling(areas: Areas, information: Floats, area_variance: float) -> tuple[Floats, Floats]:
     """The coefficients' covariance, and a root of that of all the parameters."""
-    covariance, totals, _ = inverse_information(areas, variances, area_variance)
+    covariance, totals, _ = inverse_information(areas, information, area_variance)
     root = np.zeros((len(covariance) + 1, len(covariance) + 1))
     root[:-1, :-1] = matrix_root(covariance)
     root[-1, -1] = min(np.sqrt(2 / np.square(totals / (1 + area_variance * totals)).sum()), 1 + area_variance)

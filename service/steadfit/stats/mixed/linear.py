@@ -58,7 +58,7 @@ class LinearPredictor:
     def weights(self, fit: MixedFit) -> tuple[InfluenceMatrix, InfluenceMatrix]:
         """How each area's error depends on each unit's error (A), and on each area's effect (W)."""
         weights, ratio = self.areas.weights, fit.area_variance / fit.dispersion
-        units, areas = linearise(self.areas, weights, ratio, self.unsampled_x, self.unsampled)
+        units, areas = linearise(self.areas, None, ratio, self.unsampled_x, self.unsampled)
         return units.times(weights), areas
 
     def means(self, coefficients: Floats, effects: Floats) -> Means:

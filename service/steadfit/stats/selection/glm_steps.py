@@ -11,21 +11,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from steadfit.errors import Refusal
-from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.arrays import Integers
 from steadfit.stats.glm.fit import Fit, derivatives, fit_glm, has_one_peak
 from steadfit.stats.glm.goodness import log_likelihood
-from steadfit.stats.glm.head_start import score_at
 from steadfit.stats.glm.model import Model
 from steadfit.stats.glm.negative_binomial import fit_likelihood
+from steadfit.stats.glm.scoring import approach
 from steadfit.stats.inference import InformationCriterion, f_test, penalty_of
 from steadfit.stats.least_squares import invert_triangle
 from steadfit.stats.linear.fit import fit_linear
 from steadfit.stats.linear.submodels import Submodel, submodel, term_columns, with_term, without_term
 from steadfit.stats.selection.stepwise import Action, Step
 
-MAX_SCORING_STEPS = 12
-CONTRACTION = 0.3  # of the deviance left to gain; a slower approach is worth less than Newton's method
-SETTLED = 1e-7  # the deviance left to gain, over the dispersion
+SETTLED = 1e-9  # the deviance left to gain, over the dispersion
 
 
 @dataclass(frozen=True)
@@ -114,9 +112,9 @@ class GlmPosition:
         root[columns] = invert_triangle(rows[:, columns])
         start = root @ rows[:, -1]
         if self.fit.is_regular and has_one_peak(model) and not model.can_overshoot:
-            deviance, start = _by_scoring(model, start, root, SETTLED * self.fit.dispersion)
-            if deviance is not None:
-                return deviance
+            start, settled = approach(model, start, root, SETTLED * self.fit.dispersion)
+            if settled:
+                return model.deviance(model.link.mean(model.x.dot(start) + model.offset))
         try:
             return fit_glm(model.select(np.sort(columns)), start[np.sort(columns)]).deviance
         except Refusal:
@@ -126,17 +124,3 @@ class GlmPosition:
 def position_at(candidates: GlmSpace, terms: frozenset[int]) -> GlmPosition:
     """The model with these terms."""
     return GlmPosition(candidates, terms, fit_likelihood(candidates.model.select(candidates.columns(terms))))
-
-
-def _by_scoring(model: Model, coefficients: Floats, root: Floats, settled: float) -> tuple[float | None, Floats]:
-    """The least deviance, if steps with (root root') for the covariance reach it briskly; and where they ended."""
-    last, best = math.inf, coefficients
-    for _ in range(MAX_SCORING_STEPS):
-        whitened = score_at(model, coefficients) @ root
-        gain = float(whitened @ whitened)
-        if not gain < CONTRACTION * last:
-            break
-        best, coefficients, last = coefficients, coefficients + root @ whitened, gain
-        if gain < settled:
-            return model.deviance(model.link.mean(model.x.dot(coefficients) + model.offset)), coefficients
-    return None, best
