@@ -57,6 +57,8 @@ def _failing_fast(schema: Schema) -> Schema:
 
 
 class Request(BaseModel):
+    """What a caller sends. Unknown fields are refused, and no value is converted to another type."""
+
     model_config = ConfigDict(
         extra="forbid", strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )

@@ -14,6 +14,8 @@ LinkName = Literal["identity", "log", "logit", "probit", "cloglog", "inverse", "
 
 
 class RegressionRequest(WithTables):
+    """A table, and a formula to fit to it."""
+
     data: Table
     """The observations. Rows that lack a value in a column in use are dropped."""
     formula: FormulaText
@@ -23,11 +25,15 @@ class RegressionRequest(WithTables):
 
 
 class WithLevel(Request):
+    """A request whose reply has intervals."""
+
     level: Probability = 0.95
     """The confidence level of every interval."""
 
 
 class WithFamily(Request):
+    """A request that chooses its response's distribution and link."""
+
     family: FamilyName = "gaussian"
     """The response's distribution."""
     link: LinkName | None = None
@@ -46,11 +52,15 @@ class WithFamily(Request):
 
 
 class WithSurveyFamily(WithFamily):
+    """The same, among the families that can predict a total."""
+
     family: Literal["gaussian", "binomial", "poisson", "gamma"] = "gaussian"
     """The response's distribution. Totals estimate its dispersion, so poisson serves amounts and any counts."""
 
 
 class WithResponse(WithFamily):
+    """A request whose response may have two values, of which one is the event."""
+
     event: str | int | bool | None = None
     """For a response of two values, the one whose probability is modelled. If absent: 1, true, or the second label."""
 
@@ -61,6 +71,8 @@ class WithResponse(WithFamily):
 
 
 class WithCovariance(Request):
+    """A request that may allow for unequal variances or for clusters."""
+
     covariance: CovarianceKind = "classical"
     """The covariance behind every test and interval. The HC kinds allow unequal variances."""
     cluster: Annotated[ColumnName | None, Role.LABEL, Role.RESERVED] = None
@@ -84,11 +96,15 @@ class Notice(Reply):
 
 
 class Response(Reply):
+    """The whole of an operation's reply."""
+
     warnings: list[Notice]
     """What to know before using the numbers, such as why a value is null."""
 
 
 class ModelResponse(Response):
+    """The reply of an operation that fits a formula."""
+
     formula: str
     """The formula, written out one term at a time."""
 

@@ -18,6 +18,8 @@ from steadfit_schemas.tables import FloatColumn
 
 
 class FitRequest(WithCovariance, WithLevel, RegressionRequest):
+    """A fit, with any of the tests that can be asked of it."""
+
     anova_type: Annotated[int, Field(ge=1, le=3)] | None = None
     """Adds a table that tests each term after those before it (1), those not containing it (2), or all (3)."""
     reduced_formula: FormulaText | None = None
@@ -149,6 +151,8 @@ class CovarianceMatrix(Reply):
 
 
 class FitResponse(ModelResponse):
+    """A fit's coefficients, with the tests that were asked for."""
+
     covariance: CovarianceKind
     """The covariance behind every test and interval."""
     coefficients: list[Coefficient]

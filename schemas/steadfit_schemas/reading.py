@@ -8,7 +8,7 @@ from typing_extensions import TypeAliasType
 from steadfit_schemas.base import Request, conflict
 
 Word = Annotated[str, Field(max_length=100)]
-Line = Annotated[int, Field(ge=1, lt=2**31)]
+LineNumber = Annotated[int, Field(ge=1, lt=2**31)]
 
 
 class ReadOptions(Request):
@@ -16,9 +16,9 @@ class ReadOptions(Request):
 
     sheet: Word | None = None
     """A workbook's sheet, by name. If absent: the first visible one that has a table."""
-    header_row: Line | None = None
+    header_row: LineNumber | None = None
     """The line of a text file, or the row of a sheet, that names the columns, counted from 1."""
-    last_row: Line | None = None
+    last_row: LineNumber | None = None
     """The last line or row of the table. Every row up to it is then data, whatever its label."""
     encoding: Word | None = None
     """A text file's encoding, such as `cp1250`. If absent: UTF-8, UTF-16 or Windows-1252."""
@@ -44,6 +44,8 @@ ReadByTable = TypeAliasType("ReadByTable", dict[str, ReadOptions])
 
 
 class WithTables(Request):
+    """A request that holds tables."""
+
     read: ReadByTable | None = None
     """How to read each table, by its field's name: {"data": {"sheet": "2024", "header_row": 5, "missing": ["-"]}}."""
 

@@ -13,6 +13,8 @@ TotalMethod = Literal["minmax", "huber", "chambers", "cantoni"]
 
 
 class WithTotalOptions(WithSurveyFamily):
+    """The model and the tuning of a robust total, whether it is estimated or simulated."""
+
     variance: ColumnName | None = None
     """A column to which a Gaussian model's variance is proportional; x, in the ratio model."""
     threshold: Annotated[float, Field(ge=0)] | None = None

@@ -10,7 +10,7 @@ from steadfit_schemas.glm import GlmSummary
 from steadfit_schemas.ols import OlsSummary
 from steadfit_schemas.portable_model import PortableModel
 
-Threshold = Annotated[float, Field(gt=0, le=1)]
+PValueCutoff = Annotated[float, Field(gt=0, le=1)]
 
 
 class SelectRequest(WithResponse, WithLevel, RegressionRequest):
@@ -23,9 +23,9 @@ class SelectRequest(WithResponse, WithLevel, RegressionRequest):
     another method."""
     start: Literal["empty", "full"] = "empty"
     """Where a stepwise search begins: at the `keep` terms, or with every candidate."""
-    p_enter: Threshold | None = None
+    p_enter: PValueCutoff | None = None
     """With `f_test`, a term enters below this p-value. If absent: 0.5 forward, 0.15 stepwise."""
-    p_remove: Threshold | None = None
+    p_remove: PValueCutoff | None = None
     """With `f_test`, a term leaves above this p-value. If absent: 0.1 backward, 0.15 stepwise."""
     keep: list[FormulaText] = Field(default_factory=list, max_length=2000)
     """Terms that stay in every model, with their margins."""

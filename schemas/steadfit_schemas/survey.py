@@ -13,6 +13,8 @@ FRAME_FIELDS = ("population", "nonsampled", "population_totals")
 
 
 class SurveyRequest(WithTables, WithLevel, WithSurveyFamily):
+    """A sample, a model for it, and the population to predict."""
+
     sample: Table
     """The sampled units, with the response. No value in use may be missing."""
     formula: FormulaText

@@ -15,20 +15,20 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 PACKAGE = Path(__file__).parent
 
 
-def compiled(**options: Any) -> Callable[[Function], Function]:
+def compiled(**options: Any) -> Callable[[Kernel], Kernel]:
     """As `numba.njit`, cached if some folder can be written to."""
 
-    def decorate(function: Function) -> Function:
+    def decorate(function: Kernel) -> Kernel:
         config: Any = numba.config
         folder, usual = _cache_folder(), config.CACHE_DIR
         config.CACHE_DIR = folder  # read only while decorating, so a caller's own Numba code is not affected
         options.setdefault("cache", bool(folder))
         try:
-            return cast("Function", numba.njit(function, **options))
+            return cast("Kernel", numba.njit(function, **options))
         finally:
             config.CACHE_DIR = usual
 

@@ -7,6 +7,8 @@ from steadfit.errors import Refusal
 
 @dataclass(frozen=True)
 class Limits:
+    """How long a job may take, and how large its tables, designs and reply may be."""
+
     timeout_seconds: float = 300
     max_body_bytes: int = 1 << 30
     max_reply_bytes: int = 1 << 30

@@ -8,6 +8,8 @@ import orjson
 
 
 class JsonFormatter(logging.Formatter):
+    """Writes a record as one JSON object."""
+
     def format(self, record: logging.LogRecord) -> str:
         """One line of JSON."""
         entry = {

@@ -28,6 +28,8 @@ def cpu_count(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
 
 
 class Settings(BaseSettings):
+    """Where the server listens, and how much work it takes on."""
+
     model_config = SettingsConfigDict(
         env_prefix="STEADFIT_", env_ignore_empty=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )

@@ -8,7 +8,7 @@ import pytest
 from steadfit.reports.columns import counts, estimates, labels, largest
 from steadfit.reports.sections import Report, ReportTable
 from steadfit.reports.text import as_text
-from steadfit.reports.thinning import one_per_cell, outline
+from steadfit.reports.thinning import envelope, one_per_cell
 from steadfit.reports.wording import number, p_value
 
 
@@ -45,6 +45,6 @@ def test_thinning_keeps_strays_and_extremes():
     assert {7, x.argmin(), x.argmax(), y.argmin(), y.argmax()} <= set(chosen)
     assert len(chosen) < 10_000
     assert sizes.sum() == len(x)
-    _, heights = outline(np.sort(x), y)
+    _, heights = envelope(np.sort(x), y)
     assert len(heights) < 2000
     assert (heights.min(), heights.max()) == (y.min(), y.max())

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from steadfit.stats.replication import ChunkResult
 from steadfit_schemas.common import Response
 from steadfit_schemas.tables import Decoded
 
@@ -13,7 +14,6 @@ Decoded.register(np.ndarray)  # a response holds its long columns as arrays
 
 AnyResponse = TypeVar("AnyResponse", bound=Response, covariant=True)
 AnyFit = TypeVar("AnyFit", covariant=True)
-Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Result(Generic[AnyResponse, AnyFit]):
 
 
 @dataclass(frozen=True)
-class Plan(Generic[Part]):
+class Plan(Generic[ChunkResult]):
     """Chunks that any worker can run. Its callables travel by pickle, so they are module functions or partials."""
 
-    run_chunk: Callable[[Any], Part]  # it holds what all chunks need
+    run_chunk: Callable[[Any], ChunkResult]  # it holds what all chunks need
     chunks: Sequence[Any]  # what is each one's own
-    combine: Callable[[list[Part]], Result[Response, Any]]
+    combine: Callable[[list[ChunkResult]], Result[Response, Any]]

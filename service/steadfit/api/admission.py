@@ -18,11 +18,15 @@ PIECE_BYTES = 1 << 18
 
 @dataclass
 class Ticket:
+    """One request's part of the bytes that the server holds."""
+
     n_bytes: int = 0
 
 
 @dataclass
 class Admission:
+    """Counts the requests and the bytes in flight, and refuses those beyond the limits."""
+
     settings: Settings
     workers: Workers
     requests: int = 0  # those whose body has arrived, so that stalled uploads take no place from others

@@ -11,6 +11,8 @@ WATCH_SECONDS = 1.0
 
 
 class Connection(HttpToolsProtocol):
+    """One caller's connection, which is closed if it stalls."""
+
     def __init__(self, *arguments: Any, stall_seconds: float, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._stall_seconds = stall_seconds

@@ -13,6 +13,8 @@ SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
 
 
 class Metrics(Collector):
+    """One app's counters and timings, with the state of its queue and workers."""
+
     def __init__(self, admission: Admission) -> None:
         self._admission = admission
         self._registry = CollectorRegistry()

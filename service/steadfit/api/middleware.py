@@ -23,6 +23,8 @@ LINGER_SECONDS = 5
 
 @dataclass(frozen=True)
 class Observed:
+    """The middleware that gives each request an id, a log line and a timing."""
+
     app: ASGIApp
     metrics: Metrics
     routes: Collection[str]  # any other path is the caller's text, and stays out of logs and labels

@@ -16,6 +16,8 @@ from steadfit_schemas.common import Status
 
 
 class ApiKey(HTTPBearer):
+    """The security dependency: a bearer token, compared in constant time."""
+
     async def __call__(self, request: HTTPConnection) -> None:
         """Require the service's key, if it has one."""
         if (key := service_of(request).settings.api_key) is not None:

@@ -13,6 +13,8 @@ from steadfit.workers.pool import ProcessPool
 
 
 class Service:
+    """The state of one app."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings, self.limits, self.workers = settings, settings.job_limits(), _workers(settings)
         self.admission = Admission(settings, self.workers)

@@ -19,6 +19,8 @@ TRUTH_SPELLINGS = [{"0", "False", "false", "FALSE"}, {"1", "True", "true", "TRUE
 
 @dataclass(frozen=True)
 class ResponseVariable:
+    """A response as numbers. One of two labels is 0 and 1."""
+
     values: Floats
     event: Level | bool | None = None  # for a binomial response, what counts as 1
     labels: tuple[Level, ...] = ()  # the two labels, if it came as labels

@@ -28,6 +28,8 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Text:
+    """A column of labels, with null for missing."""
+
     values: pl.Series
     order: tuple[str, ...] = ()  # an ordered factor's levels
     categorical: bool = False  # its file declares it a factor, even if its levels are dates
@@ -58,6 +60,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Table:
+    """Named columns of equal length: a request's table, once it is decoded."""
+
     field: str  # the request's field that held it, for messages
     columns: Mapping[str, Column | Unusable]
     positions: range | Integers  # each row's position in the input

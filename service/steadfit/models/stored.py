@@ -17,6 +17,8 @@ from steadfit.stats.linear.smearing import Smearing, smearing_of
 
 @dataclass(frozen=True)
 class StoredModel:
+    """A fit without its data: all that the portable model holds, and that predictions need."""
+
     coding: Coding
     centre: Floats
     reduced: ReducedFit

@@ -12,7 +12,7 @@ from steadfit.reports.sections import ReportColumn
 from steadfit.stats.arrays import Floats, Integers
 
 LONGEST_LABEL = 200
-Values = Iterable[float | None]
+Figures = Iterable[float | None]
 
 
 def labels(name: str, values: Iterable[object]) -> ReportColumn:
@@ -31,12 +31,12 @@ def counts(name: str, values: Iterable[int | None]) -> ReportColumn:
     return ReportColumn(name, ["" if value is None else f"{value:,}" for value in values])
 
 
-def numbers(name: str, values: Values) -> ReportColumn:
+def numbers(name: str, values: Figures) -> ReportColumn:
     """For values in different units, such as coefficients."""
     return ReportColumn(name, wording.aligned(values))
 
 
-def separate(name: str, values: Values) -> ReportColumn:
+def separate(name: str, values: Figures) -> ReportColumn:
     """For values so unlike that each is rounded by itself."""
     return ReportColumn(name, list(map(wording.number, values)))
 
@@ -49,17 +49,17 @@ def inputs(name: str, values: Floats) -> ReportColumn:
     return ReportColumn(name, [wording.plain(value, digits) for value in values.tolist()])
 
 
-def amounts(name: str, values: Values) -> ReportColumn:
+def amounts(name: str, values: Figures) -> ReportColumn:
     """For values in one unit, such as totals."""
     return ReportColumn(name, wording.aligned(values, extra_decimals=0))
 
 
-def rounded(name: str, values: Values, decimals: int = 2) -> ReportColumn:
+def rounded(name: str, values: Figures, decimals: int = 2) -> ReportColumn:
     """For values whose scale is known, such as t statistics."""
     return ReportColumn(name, [wording.fixed(value, decimals) for value in values])
 
 
-def estimates(errors: Values, named: Mapping[str, Values]) -> list[ReportColumn]:
+def estimates(errors: Figures, named: Mapping[str, Figures]) -> list[ReportColumn]:
     """Columns in one unit, rounded alike: to three digits of the smallest standard error."""
     needs = wording.decimals_for(errors, 3)
     if not needs or min(needs) > wording.MOST_DECIMALS:
@@ -67,7 +67,7 @@ def estimates(errors: Values, named: Mapping[str, Values]) -> list[ReportColumn]
     return [rounded(name, values, min(max(needs), min(needs) + 2)) for name, values in named.items()]
 
 
-def percents(name: str, fractions: Values) -> ReportColumn:
+def percents(name: str, fractions: Figures) -> ReportColumn:
     """Fractions, as percentages."""
     return ReportColumn(name, list(map(wording.percent, fractions)))
 

@@ -20,7 +20,7 @@ from matplotlib.transforms import Bbox, blended_transform_factory
 from steadfit.errors import visible
 from steadfit.reports.marks import Band, Guide, Labels, Line, Mark, Points, Rule, Spans
 from steadfit.reports.sections import Plot
-from steadfit.reports.thinning import complete, drawable, one_per_cell, outline
+from steadfit.reports.thinning import drawable, drawable_rows, envelope, one_per_cell
 from steadfit.reports.wording import plain, shorten, text_width
 
 WIDTH, HEIGHT, LINE_HEIGHT, CATEGORY_GAP, CHARACTER_WIDTH = 5.4, 3.6, 0.15, 0.06, 0.076  # inches
@@ -87,19 +87,19 @@ def as_svg(plot: Plot) -> bytes | None:
 def _draw_data(axes: Axes, mark: Mark) -> bool:
     """Whether there was anything to draw."""
     match mark:
-        case Points() if len((xy := complete(mark.x, mark.y))[0]):
+        case Points() if len((xy := drawable_rows(mark.x, mark.y))[0]):
             _scatter(axes, mark, *xy)
         case Line() if np.isfinite((xy := drawable(mark.x, mark.y))[0]).any():
-            axes.plot(*outline(*xy), color=COLOURS[mark.tone], linewidth=1.7, label=mark.name, zorder=3)
+            axes.plot(*envelope(*xy), color=COLOURS[mark.tone], linewidth=1.7, label=mark.name, zorder=3)
         case Band() if np.isfinite((band := drawable(mark.x, mark.low, mark.high))[0]).any():
-            x, low, high = outline(*band)
+            x, low, high = envelope(*band)
             colours: dict[str, Any] = {
                 "facecolor": (COLOURS["main"], 0.3 if mark.strong else 0.1),
                 "edgecolor": (COLOURS["main"], 0.6),
             }
             axes.fill_between(x, low, high, lw=0.5, label=mark.name, zorder=2.5, **colours)
-        case Spans() if len((spans := complete(mark.at, mark.low, mark.high))[0]):
-            at, low, high = outline(*spans)
+        case Spans() if len((spans := drawable_rows(mark.at, mark.low, mark.high))[0]):
+            at, low, high = envelope(*spans)
             many, draw = len(at) > MANY, axes.hlines if mark.axis == "x" else axes.vlines
             width, alpha = (0.6, 0.45) if many else (6, 0.45) if mark.strong else (1.5, 0.75)
             draw(at, low, high, COLOURS[mark.tone], lw=width, alpha=alpha, label=mark.name, rasterized=many, zorder=1)
@@ -126,7 +126,7 @@ def _scatter(axes: Axes, mark: Points, x: Any, y: Any) -> None:
 
 def _draw_reference(axes: Axes, mark: Mark) -> None:
     match mark:
-        case Rule(axis, at, name, tone) if len(complete([at])[0]):
+        case Rule(axis, at, name, tone) if len(drawable_rows([at])[0]):
             (axes.axvline if axis == "x" else axes.axhline)(at, color=COLOURS[tone], label=name, **DASHED)
         case Guide(x, y, name, tone):
             x, y = drawable(x, y)

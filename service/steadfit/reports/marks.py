@@ -53,6 +53,8 @@ class Rule:
 
 @dataclass(frozen=True)
 class Band:
+    """A shaded region between two curves."""
+
     x: ArrayLike
     low: ArrayLike
     high: ArrayLike

@@ -14,6 +14,8 @@ WRAPPED_WIDTH = 16
 
 @dataclass(frozen=True)
 class Fact:
+    """A headline figure, with a remark in smaller type."""
+
     name: str
     value: str
     detail: str = ""
@@ -21,11 +23,15 @@ class Fact:
 
 @dataclass(frozen=True)
 class Facts:
+    """A row of headline figures."""
+
     items: Sequence[Fact]
 
 
 @dataclass(frozen=True)
 class ReportColumn:
+    """A heading, and cells that are already formatted."""
+
     name: str
     cells: Sequence[str]
     numeric: bool = True
@@ -44,6 +50,8 @@ class ReportColumn:
 
 @dataclass(frozen=True)
 class ReportTable:
+    """Columns under a title, with a note below them."""
+
     title: str
     columns: Sequence[ReportColumn]
     note: str = ""
@@ -56,12 +64,16 @@ class ReportTable:
 
 @dataclass(frozen=True)
 class Findings:
+    """What a model's diagnostics found, each with its remedy."""
+
     items: Sequence[Finding]
     if_none: str
 
 
 @dataclass(frozen=True)
 class Plot:
+    """Marks on two axes."""
+
     title: str
     caption: str  # how to read it, and the image's alternative text
     x_label: str
@@ -73,6 +85,8 @@ class Plot:
 
 @dataclass(frozen=True)
 class Plots:
+    """Plots that are shown side by side."""
+
     items: Sequence[Plot]
 
 
@@ -81,6 +95,8 @@ Section = Facts | ReportTable | Findings | Plots
 
 @dataclass(frozen=True)
 class Report:
+    """A result's warnings and sections, in reading order."""
+
     title: str
     formula: str
     warnings: Sequence[Notice]

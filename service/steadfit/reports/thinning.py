@@ -18,7 +18,7 @@ def drawable(*columns: ArrayLike) -> list[Floats]:
     return arrays if sound.all() else [np.where(sound, array, np.nan) for array in arrays]
 
 
-def complete(*columns: ArrayLike) -> list[Floats]:
+def drawable_rows(*columns: ArrayLike) -> list[Floats]:
     """The rows that can be drawn."""
     arrays = drawable(*columns)
     return [array[~np.isnan(arrays[0])] for array in arrays]
@@ -37,7 +37,7 @@ def one_per_cell(x: Floats, y: Floats) -> tuple[Integers, Integers]:
     return chosen[occupied], counts[occupied]
 
 
-def outline(x: Floats, *heights: Floats) -> list[Floats]:
+def envelope(x: Floats, *heights: Floats) -> list[Floats]:
     """Of a long series, the ends, and the lowest and the highest point of each stretch."""
     if len(x) <= MOST_VERTICES:
         return [x, *heights]

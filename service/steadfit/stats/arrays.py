@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
 Values = TypeVar("Values", float, Floats)
 
 EPSILON = float(np.finfo(np.float64).eps)

@@ -65,6 +65,8 @@ class QR:
 
 @dataclass(frozen=True)
 class Solution:
+    """The least-squares coefficients, with the factor that gave them."""
+
     coefficients: Floats  # (p,), centred coordinates, zero where aliased
     qr: QR
 

@@ -12,12 +12,14 @@ import numpy as np
 CELLS_PER_CHUNK = 4_000_000
 CELLS_PER_CALL = 40_000  # the fixed cost of a replicate
 MIN_CHUNK_SIZE = 4
-Study = TypeVar("Study")
-Part = TypeVar("Part")
+Subject = TypeVar("Subject")
+ChunkResult = TypeVar("ChunkResult")
 
 
 @dataclass(frozen=True)
 class Replication:
+    """A number of replicates, and the seed that makes them repeat."""
+
     seed: int
     replicates: int
     chunk_size: int
@@ -27,7 +29,9 @@ class Replication:
         """How many chunks hold the replicates."""
         return -(-self.replicates // self.chunk_size)
 
-    def run_chunk(self, draw: Callable[[Study, np.random.Generator, int], Part], study: Study, index: int) -> Part:
+    def run_chunk(
+        self, draw: Callable[[Subject, np.random.Generator, int], ChunkResult], study: Subject, index: int
+    ) -> ChunkResult:
         """Draw a chunk's replicates from its own random stream, as `SeedSequence.spawn` would give it."""
         stream = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(index,)))
         return draw(study, stream, min(self.chunk_size, self.replicates - index * self.chunk_size))

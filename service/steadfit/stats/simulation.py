@@ -16,7 +16,7 @@ from steadfit.stats.glm.model import Model
 from steadfit.stats.sampling.calibration import Targets, calibrate
 from steadfit.stats.sampling.design import Design
 from steadfit.stats.sampling.estimates import domains_of, total, treated_values
-from steadfit.stats.sampling.outliers import treat
+from steadfit.stats.sampling.outliers import treat_outliers
 from steadfit.stats.sampling.variance import Weighting, layouts_of
 from steadfit.stats.stack import MOST_COLUMNS, stacks_of
 from steadfit.stats.survey import totals
@@ -27,11 +27,13 @@ from steadfit.stats.survey.unsampled import Block
 
 PERCENTILES = (5, 25, 50, 75, 95)
 # A replicate's result for one method: its estimate, or the code of the refusal.
-Result = Estimate[float] | str
+TotalOrCode = Estimate[float] | str
 
 
 @dataclass(frozen=True)
 class DesignMethod:
+    """An estimator that weights the sample by its design, and fits no model."""
+
     name: str
     calibrated: bool
     robust: bool
@@ -46,6 +48,8 @@ DESIGN_METHODS = {
 
 @dataclass(frozen=True)
 class Study:
+    """A known population, how to sample it, and the estimators to compare."""
+
     population: Model  # every unit that is not take-all
     rank: int  # of its matrix; a sample of lower rank cannot predict it
     start: Floats | None  # coefficients near every sample's
@@ -109,7 +113,7 @@ def draw(study: Study, rng: np.random.Generator, replicates: int) -> Draws:
         for _ in range(replicates)
     ]
     for replicate, (rows, start) in enumerate(zip(samples, _starts(study, samples), strict=True)):
-        for index, result in enumerate(estimates(study, rows, start)):
+        for index, result in enumerate(sample_totals(study, rows, start)):
             if isinstance(result, str):
                 failures[index][result] += 1
             else:
@@ -135,7 +139,7 @@ def _starts(study: Study, samples: Sequence[Integers]) -> list[Floats | None]:
     return starts
 
 
-def estimates(study: Study, rows: Integers, start: Floats | None) -> list[Result]:
+def sample_totals(study: Study, rows: Integers, start: Floats | None) -> list[TotalOrCode]:
     """The BLUP and each method's total for one sample, by the code that serves the routes."""
     modelled = iter(
         _model_based(study, rows, start, [method for method in study.methods if isinstance(method, Method)])
@@ -147,7 +151,7 @@ def estimates(study: Study, rows: Integers, start: Floats | None) -> list[Result
     ]
 
 
-def _design_based(study: Study, rows: Integers, calibrated: bool) -> list[Result]:
+def _design_based(study: Study, rows: Integers, calibrated: bool) -> list[TotalOrCode]:
     """The plain total and the robust one. Take-all units are added as they are."""
     sizes, members = np.array([(size, len(units)) for units, size in study.strata]).T
     if sizes.min() == 1:
@@ -160,7 +164,7 @@ def _design_based(study: Study, rows: Integers, calibrated: bool) -> list[Result
             return ["totals_unreachable"] * 2
     weighting, whole = Weighting(design, calibration), float(study.take_all.sum())
     domains = domains_of(next(layouts_of(weighting, np.zeros(len(rows), np.int8), 1)), study.level)
-    found = total(domains, treated_values(model.y, treat(weighting, model.y, [slice(None)], None)))
+    found = total(domains, treated_values(model.y, treat_outliers(weighting, model.y, [slice(None)], None)))
     return [
         Estimate(
             each.estimate[0] + whole, each.std_error[0], np.nan, each.conf_low[0] + whole, each.conf_high[0] + whole
@@ -169,7 +173,7 @@ def _design_based(study: Study, rows: Integers, calibrated: bool) -> list[Result
     ]
 
 
-def _model_based(study: Study, rows: Integers, start: Floats | None, methods: Sequence[Method]) -> list[Result]:
+def _model_based(study: Study, rows: Integers, start: Floats | None, methods: Sequence[Method]) -> list[TotalOrCode]:
     survey = _survey(study, rows)
     try:
         fit = totals.fit_plain(survey.model, start)
@@ -180,7 +184,7 @@ def _model_based(study: Study, rows: Integers, start: Floats | None, methods: Se
         return [refusal.code] * (1 + len(methods))
     minmax = totals.overall_total(totals.with_method(plain, Method("minmax")), study.level).estimates
 
-    def total_by(method: Method) -> Result:
+    def total_by(method: Method) -> TotalOrCode:
         if method.name == "minmax":
             return minmax.total
         try:

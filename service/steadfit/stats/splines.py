@@ -10,6 +10,8 @@ from steadfit.stats.arrays import Floats
 
 @dataclass(frozen=True)
 class Spline:
+    """The knots and degree that define a basis."""
+
     knots: tuple[float, ...]  # ascending, and strictly inside the boundary
     boundary: tuple[float, float]
     degree: int

@@ -14,6 +14,8 @@ MAX_PARTS = 20_000
 
 @dataclass(frozen=True)
 class Part:
+    """One field or file of a form."""
+
     name: str
     filename: str | None
     content: memoryview

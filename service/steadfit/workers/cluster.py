@@ -41,6 +41,8 @@ FAILED = ("cluster_failed", "The Dask cluster could not run this job. Try again;
 
 
 class DaskWorkers:
+    """Sends each task to a fit worker of the cluster, and reconnects if the scheduler is lost."""
+
     def __init__(self, scheduler: str) -> None:
         self._address = scheduler
         self._client: Client | None = None

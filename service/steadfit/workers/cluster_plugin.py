@@ -46,6 +46,8 @@ class Parcel(Generic[Header]):
 
 
 class PoolPlugin(WorkerPlugin):
+    """Keeps a pool of warm processes for as long as its Dask worker lives."""
+
     name = "steadfit"
     idempotent = True  # a second server, or a reconnection, finds the pools warm and leaves them alone
 

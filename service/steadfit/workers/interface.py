@@ -29,6 +29,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a worker returns for a task: a payload, or a refusal."""
+
     payload: bytes = b""  # the response, unless this is a plan or a chunk's result
     cuts: tuple[int, ...] = ()  # for a plan, where each part but the last ends
     warnings: tuple[str, ...] = ()  # the response's codes
@@ -41,6 +43,8 @@ OUT_OF_MEMORY = Outcome(
 
 
 class Workers(Protocol):
+    """Whatever runs tasks: the local pool, or a Dask cluster."""
+
     @property
     def capacity(self) -> int:
         """How many tasks are worth running at once; at least 1."""

@@ -79,6 +79,8 @@ class _MemoryWatch:
 
 
 class ProcessPool:
+    """Runs each task in a local process, and replaces one that dies or must be stopped."""
+
     def __init__(self, n_workers: int) -> None:
         self.restarts = 0
         self._n_workers = n_workers

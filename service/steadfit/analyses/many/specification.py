@@ -65,6 +65,8 @@ class Fits:
 
 @dataclass(frozen=True)
 class FailedFit:
+    """The refusal of one response in one group."""
+
     response: int
     group: int
     code: str

@@ -23,6 +23,8 @@ MAX_CONTRAST_CHARACTERS = 10_000_000
 
 @dataclass(frozen=True)
 class Compared:
+    """What `compare` adds to a fit's reply."""
+
     comparisons: list[Comparison]
     means: list[AdjustedMean]
     notices: list[Notice]

@@ -9,7 +9,7 @@ from steadfit.analyses.result import Result
 from steadfit.limits import Limits
 from steadfit.models.fitted import LINEAR, Fitted
 from steadfit.stats.linear.covariance import overall_test
-from steadfit.stats.linear.fit import scale_of
+from steadfit.stats.linear.fit import criteria_of
 from steadfit_schemas.common import Notice
 from steadfit_schemas.ols import OlsRequest, OlsResponse, OlsSummary
 
@@ -25,26 +25,26 @@ def analyse(request: OlsRequest, limits: Limits) -> Result[OlsResponse, Fitted]:
 
 def summarise(model: Fitted) -> OlsSummary:
     """A linear model as a whole. R: `summary.lm`, `logLik`, `AIC` and `BIC`."""
-    fit, scale, rank = model.least_squares, scale_of(model.least_squares), model.least_squares.qr.rank
+    fit, criteria, rank = model.least_squares, criteria_of(model.least_squares), model.least_squares.qr.rank
     overall = overall_test(fit, model.covariance)
     return OlsSummary(
-        n_obs=scale.n_obs,
+        n_obs=criteria.n_obs,
         n_dropped=model.data.n_dropped,
         rank=rank,
         df_model=overall.df1,
         df_residual=fit.df_residual,
         sigma=model.covariance.sigma,
-        sigma_ml=scale.sigma_ml(fit.ss_error),
-        r_squared=scale.r_squared(fit.ss_error),
-        adj_r_squared=scale.adj_r_squared(fit.ss_error, rank),
+        sigma_ml=criteria.sigma_ml(fit.ss_error),
+        r_squared=criteria.r_squared(fit.ss_error),
+        adj_r_squared=criteria.adj_r_squared(fit.ss_error, rank),
         f_statistic=overall.statistic,
         f_p_value=overall.p_value,
-        ss_total=scale.ss_total,
+        ss_total=criteria.ss_total,
         ss_regression=fit.ss_regression,
         ss_error=fit.ss_error,
-        log_likelihood=scale.log_likelihood(fit.ss_error),
-        aic=scale.criterion("aic", fit.ss_error, rank),
-        bic=scale.criterion("bic", fit.ss_error, rank),
+        log_likelihood=criteria.log_likelihood(fit.ss_error),
+        aic=criteria.information("aic", fit.ss_error, rank),
+        bic=criteria.information("bic", fit.ss_error, rank),
     )
 
 

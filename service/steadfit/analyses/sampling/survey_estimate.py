@@ -13,20 +13,27 @@ from steadfit.analyses.sampling.publication import CellEstimates, Measure, areas
 from steadfit.data.levels import Level
 from steadfit.data.magnitude import SMALLEST
 from steadfit.data.population.ids import unique_ids
-from steadfit.data.sampling.design import DesignColumns, complete, read_design, unit_classes
+from steadfit.data.sampling.design import DesignColumns, complete_columns, read_design, unit_classes
 from steadfit.data.sampling.labels import Crossing, cross, names_in
 from steadfit.data.sampling.targets import read_targets, require_met
-from steadfit.data.sampling.variables import Derived, amounts, categories_of, indicators, is_categorical, read_derived
+from steadfit.data.sampling.variables import (
+    Derived,
+    categories_of,
+    indicators,
+    is_categorical,
+    numeric_values,
+    read_derived,
+)
 from steadfit.data.table import Table
 from steadfit.errors import Refusal, quote, quote_some
 from steadfit.limits import Limits
 from steadfit.memory import return_free_memory
 from steadfit.stats.arrays import Integers
 from steadfit.stats.sampling import estimates
-from steadfit.stats.sampling.calibration import Calibration, calibrate
+from steadfit.stats.sampling.calibration import Calibrated, calibrate
 from steadfit.stats.sampling.design import Design
 from steadfit.stats.sampling.estimates import Domains, Estimates, TreatedVariable, treated_values
-from steadfit.stats.sampling.outliers import Treated, treat
+from steadfit.stats.sampling.outliers import TreatedOutliers, treat_outliers
 from steadfit.stats.sampling.variance import Weighting, layouts_of
 from steadfit_schemas.survey_estimate import SurveyEstimateRequest, SurveyEstimateResponse, UsedThreshold
 
@@ -53,14 +60,14 @@ def analyse(request: SurveyEstimateRequest, limits: Limits) -> Result[SurveyEsti
     )
     variables = {sample.require(name): name for name in request.variables}
     crossed = [[], *(names_in(text, sample) for text in dict.fromkeys(request.domains))]
-    table = complete(sample, [*variables.values(), *(name for names in crossed for name in names), request.id])
+    table = complete_columns(sample, [*variables.values(), *(name for names in crossed for name in names), request.id])
     if request.id is not None:
         unique_ids(table, request.id)
     weighting = Weighting(design, _calibration(request, design, limits))
     treated, thresholds = _treat(
         request, weighting, [name for name in variables.values() if not is_categorical(table, name)]
     )
-    values = {name: treated_values(amounts(table, name), each) for name, each in treated.items()}
+    values = {name: treated_values(numeric_values(table, name), each) for name, each in treated.items()}
     categories = {name: categories_of(table, name) for name in variables.values() if name not in values}
     derived = {text: read_derived(text, sample, variables) for text in request.derived}
     questions = Questions(table, list(variables.values()), values, categories, derived)
@@ -96,7 +103,7 @@ def analyse(request: SurveyEstimateRequest, limits: Limits) -> Result[SurveyEsti
     return Result(response, None)
 
 
-def _calibration(request: SurveyEstimateRequest, design: Design, limits: Limits) -> Calibration | None:
+def _calibration(request: SurveyEstimateRequest, design: Design, limits: Limits) -> Calibrated | None:
     if (asked := request.calibration) is None:
         return None
     targets, names = read_targets(request.sample, asked.totals, design.weights, limits)
@@ -104,7 +111,7 @@ def _calibration(request: SurveyEstimateRequest, design: Design, limits: Limits)
     if asked.bounds:
         targets = replace(targets, bounds=(asked.bounds[0], asked.bounds[1]))
     if asked.variance is not None:
-        variance = amounts(table := complete(request.sample, [asked.variance]), asked.variance)
+        variance = numeric_values(table := complete_columns(request.sample, [asked.variance]), asked.variance)
         if (faulty := variance < SMALLEST).any():
             complaint = "is not positive, so `calibration.variance` cannot be proportional to it."
             table.refuse_rows(faulty, "invalid_variance", asked.variance, complaint)
@@ -115,7 +122,7 @@ def _calibration(request: SurveyEstimateRequest, design: Design, limits: Limits)
 
 def _treat(
     request: SurveyEstimateRequest, weighting: Weighting, names: list[str]
-) -> tuple[dict[str, Treated], list[UsedThreshold]]:
+) -> tuple[dict[str, TreatedOutliers], list[UsedThreshold]]:
     given = request.threshold
     if isinstance(given, float) and len(names) == 1:
         given = {names[0]: given}
@@ -128,7 +135,8 @@ def _treat(
         classes, crossing = unit_classes(request.sample, request.treat_by, weighting.design)
         labels = list(map(crossing.label, range(len(classes))))
     treated = {
-        name: treat(weighting, amounts(request.sample, name), classes, given[name] if given else None) for name in names
+        name: treat_outliers(weighting, numeric_values(request.sample, name), classes, given[name] if given else None)
+        for name in names
     }
     return treated, [
         UsedThreshold(
@@ -172,5 +180,7 @@ def _estimates(
             yield (name, label, "mean"), estimates.mean(domains, y)
     by_column = {table.require(name): y for name, y in questions.values.items()}
     for text, function in questions.derived.items():
-        ys = [by_column.get(table.require(name)) or treated_values(amounts(table, name)) for name in function.names]
+        ys = [
+            by_column.get(table.require(name)) or treated_values(numeric_values(table, name)) for name in function.names
+        ]
         yield (text, None, "derived"), estimates.derived(domains, [y.take(rows) for y in ys], function)

@@ -6,13 +6,15 @@ import numpy as np
 
 from steadfit.data.levels import values_of
 from steadfit.data.table import Table, take
-from steadfit.stats.sampling.outliers import Treated
+from steadfit.stats.sampling.outliers import TreatedOutliers
 from steadfit.stats.sampling.units import editing_list, robust_weights
 from steadfit.stats.sampling.variance import Weighting
 from steadfit_schemas.survey_estimate import InfluentialValue, WeightedUnits
 
 
-def weighted_units(table: Table, id: str | None, weighting: Weighting, treated: Mapping[str, Treated]) -> WeightedUnits:
+def weighted_units(
+    table: Table, id: str | None, weighting: Weighting, treated: Mapping[str, TreatedOutliers]
+) -> WeightedUnits:
     """Every row's final weight, and what became of each of its values."""
     weights = weighting.weights
     return WeightedUnits(
@@ -29,7 +31,7 @@ def weighted_units(table: Table, id: str | None, weighting: Weighting, treated: 
 
 
 def influential(
-    table: Table, id: str | None, name: str, weighting: Weighting, treated: Treated
+    table: Table, id: str | None, name: str, weighting: Weighting, treated: TreatedOutliers
 ) -> Iterator[InfluentialValue]:
     """The first-stage units that were treated, and the next largest biases."""
     listed = editing_list(weighting, y := table.numbers(name), treated)

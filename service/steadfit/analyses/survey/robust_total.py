@@ -71,7 +71,7 @@ def analyse(request: RobustTotalRequest, limits: Limits) -> Result[RobustTotalRe
 
 
 def _domains(
-    unsampled: Unsampled, predictors: totals.RobustPredictor, overall: totals.Overall, level: float
+    unsampled: Unsampled, predictors: totals.RobustPredictor, overall: totals.OverallTotal, level: float
 ) -> list[DomainTotal]:
     labels = unsampled.domains.levels
     sampled = np.bincount(unsampled.domains.sample, minlength=len(labels)).tolist()
@@ -87,14 +87,14 @@ def _domains(
     ]
 
 
-def _zero_notices(overall: totals.Pair[float], domains: list[DomainTotal]) -> Iterator[Notice]:
+def _zero_notices(overall: totals.TotalPair[float], domains: list[DomainTotal]) -> Iterator[Notice]:
     values = [overall.blup.estimate, overall.total.estimate]
     values += [part.estimate for domain in domains for part in (domain.blup, domain.total)]
     if 0 in values:
         yield Notice(code="zero_estimate", message="An estimate is zero, as an empty domain's is, so its `cv` is null.")
 
 
-def _method_notices(method: Method, overall: totals.Overall) -> Iterator[Notice]:
+def _method_notices(method: Method, overall: totals.OverallTotal) -> Iterator[Notice]:
     clipped, blup, total = overall.treatment.treated.mean(), overall.estimates.blup, overall.estimates.total
     if method.name == "huber" and clipped > 0.5:
         yield Notice(
@@ -118,7 +118,7 @@ def _method_notices(method: Method, overall: totals.Overall) -> Iterator[Notice]
 
 
 def _notices(
-    sample: Sample, unsampled: Unsampled, predictors: totals.RobustPredictor, overall: totals.Overall
+    sample: Sample, unsampled: Unsampled, predictors: totals.RobustPredictor, overall: totals.OverallTotal
 ) -> Iterator[Notice]:
     plain, blup = predictors.plain, overall.estimates.blup
     fit, sums = plain.sample.fit, plain.frame.domains

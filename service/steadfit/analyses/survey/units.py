@@ -11,12 +11,12 @@ from steadfit.stats.arrays import Floats, expand_to_rows
 from steadfit.stats.glm.fit import Fit
 from steadfit.stats.survey.assumptions import Suspects
 from steadfit.stats.survey.editing import bias_shares, most_influential
-from steadfit.stats.survey.totals import Overall
+from steadfit.stats.survey.totals import OverallTotal
 from steadfit.stats.survey.units import sampled_values, unsampled_values
 from steadfit_schemas.robust_total import InfluentialUnit, NonsampledUnits, SampledUnits
 
 
-def sampled_units(sample: Sample, fit: Fit, overall: Overall) -> SampledUnits:
+def sampled_units(sample: Sample, fit: Fit, overall: OverallTotal) -> SampledUnits:
     """Each sampled unit's weight, bias and treatment."""
     observed, ids = sample.response.values, _ids(sample.table, sample.roles.id)
     values = sampled_values(fit, overall, observed, sample.modelled)

@@ -30,6 +30,8 @@ SIGNATURES = {
 
 @dataclass(frozen=True)
 class Arguments:
+    """A call, with each argument under its parameter's name."""
+
     call: Call
     given: dict[str, Node]
 

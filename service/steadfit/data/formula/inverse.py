@@ -15,15 +15,19 @@ NO_COLUMNS = Table("formula", {}, range(1))
 
 
 @dataclass(frozen=True)
-class Step:
+class InverseStep:
+    """Undoes one function or one operation with a constant."""
+
     undo: Callable[[Floats], Floats]
     lowest: float = -np.inf  # of the values that the transform can give
 
 
 @dataclass(frozen=True)
 class Inverse:
+    """The steps that lead from a transformed response back to its original units."""
+
     original: Node  # what is left: a column, or arithmetic on several, as in `log(price / area)`
-    steps: tuple[Step, ...]
+    steps: tuple[InverseStep, ...]
 
     @property
     def undoes_a_transform(self) -> bool:
@@ -38,12 +42,12 @@ class Inverse:
 
 
 FUNCTION_STEPS = {
-    "I": Step(np.asarray),
-    "log": Step(np.exp),
-    "log1p": Step(np.expm1),
-    "log2": Step(np.exp2),
-    "log10": Step(partial(np.power, 10.0)),
-    "sqrt": Step(np.square, lowest=0.0),
+    "I": InverseStep(np.asarray),
+    "log": InverseStep(np.exp),
+    "log1p": InverseStep(np.expm1),
+    "log2": InverseStep(np.exp2),
+    "log10": InverseStep(partial(np.power, 10.0)),
+    "sqrt": InverseStep(np.square, lowest=0.0),
 }
 
 
@@ -56,12 +60,12 @@ def inverse_of(node: Node) -> Inverse:
     return Inverse(node, tuple(steps))
 
 
-def _peel(node: Node) -> tuple[Node, Step] | None:
+def _peel(node: Node) -> tuple[Node, InverseStep] | None:
     match node:
         case Group(inner) | Signed("+", inner):
-            return inner, Step(np.asarray)
+            return inner, InverseStep(np.asarray)
         case Signed("-", inner):
-            return inner, Step(np.negative)
+            return inner, InverseStep(np.negative)
         case Call(_, (inner,)) if function_name(node) in FUNCTION_STEPS:
             return inner, FUNCTION_STEPS[function_name(node)]
         case Chain(first, (*earlier, (operator, right))) if operator in "+-*/^":
@@ -77,18 +81,20 @@ def _constant(node: Node) -> float | None:
     return None if any(True for _ in column_names(node)) else float(compute(node, NO_COLUMNS))
 
 
-def _before_constant(operator: str, constant: float) -> Step:
+def _before_constant(operator: str, constant: float) -> InverseStep:
     """For y + 1, y / 2 or y^0.5."""
     if operator != "^":
         undo = {"+": np.subtract, "-": np.add, "*": np.divide, "/": np.multiply}[operator]
-        return Step(lambda values: undo(values, constant))
+        return InverseStep(lambda values: undo(values, constant))
     root = np.divide(1.0, constant)
     # Only a whole power has a value below zero.
-    return Step(lambda values: (values if root > 0 and root.is_integer() else np.maximum(values, 0.0)) ** root, 0.0)
+    return InverseStep(
+        lambda values: (values if root > 0 and root.is_integer() else np.maximum(values, 0.0)) ** root, 0.0
+    )
 
 
-def _after_constant(operator: str, constant: float) -> Step:
+def _after_constant(operator: str, constant: float) -> InverseStep:
     """For 1 + y, 1 - y or 1 / y."""
     if operator == "/":  # for a positive y, so a value of the wrong sign maps to infinity
-        return Step(lambda values: 1 / np.maximum(values / constant, 0.0))
-    return Step(lambda values: constant - values) if operator == "-" else _before_constant(operator, constant)
+        return InverseStep(lambda values: 1 / np.maximum(values / constant, 0.0))
+    return InverseStep(lambda values: constant - values) if operator == "-" else _before_constant(operator, constant)

@@ -34,6 +34,8 @@ TOKEN = re.compile(
 
 
 class Token(NamedTuple):
+    """A name, number, string or operator, with its place in the text."""
+
     kind: str
     text: str
     position: int

@@ -12,16 +12,22 @@ OF_SEVERAL = ("cbind", "pmin", "pmax", "ifelse")  # any other function's further
 
 @dataclass(frozen=True)
 class Name:
+    """A column, or a constant such as TRUE."""
+
     name: str
 
 
 @dataclass(frozen=True)
 class Number:
+    """A number, as in `2`."""
+
     value: float
 
 
 @dataclass(frozen=True)
 class String:
+    """Quoted text, as in `"b"`."""
+
     value: str
 
 
@@ -32,6 +38,8 @@ class Dot:
 
 @dataclass(frozen=True)
 class Call:
+    """A function with its arguments, as in `poly(x, degree = 2)`."""
+
     function: str
     arguments: tuple["Node", ...]
     keywords: tuple[tuple[str, "Node"], ...]
@@ -39,11 +47,15 @@ class Call:
 
 @dataclass(frozen=True)
 class Group:
+    """An expression in brackets."""
+
     inner: "Node"
 
 
 @dataclass(frozen=True)
 class Signed:
+    """An operator before one operand, as in `-x`."""
+
     sign: str
     operand: "Node"
 

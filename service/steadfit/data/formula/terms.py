@@ -33,6 +33,8 @@ Masks = list[int]
 
 @dataclass(frozen=True)
 class Formula:
+    """A model's response and terms, with `*`, `^` and `.` written out."""
+
     response: Variable
     intercept: bool
     terms: tuple[Term, ...]  # by degree, then as written

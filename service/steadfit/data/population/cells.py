@@ -23,6 +23,8 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Cells:
+    """The cell of each sampled unit and of each row of a frame."""
+
     keys: Sequence[Variable]
     sample: Integers  # the cell of each sampled unit
     frame: Integers  # the cell of each row of the frame

@@ -38,6 +38,8 @@ class Roles:
 
 @dataclass(frozen=True)
 class Sample:
+    """A survey's sampled units, read under a formula."""
+
     source: Table  # as it came, unused columns included
     table: Table  # every sampled unit, and the columns in use
     roles: Roles

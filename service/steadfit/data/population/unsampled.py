@@ -28,6 +28,8 @@ MIN_BLOCK_ROWS = 4096  # building a block has a fixed cost per term
 
 @dataclass(frozen=True)
 class Rows:
+    """Rows of a frame, each of which stands for some number of units."""
+
     table: Table
     counts: NDArray[Any]  # the units that each row adds: zero to skip it, negative to take sampled ones out
     domains: Integers
@@ -44,6 +46,8 @@ class Rows:
 
 @dataclass(frozen=True)
 class Unsampled:
+    """The units outside a sample, with their domains and strata."""
+
     parts: tuple[Rows, ...]  # the frame; then the sample, if it has to be subtracted
     domains: Grouping  # one nameless domain if the request has none
     strata: Integers  # of each sampled unit

@@ -9,7 +9,6 @@ from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from steadfit.data.levels import MAX_EXACT_INTEGER
 from steadfit.data.readers import quotes
@@ -30,15 +29,13 @@ from steadfit.data.readers.options import Reading
 from steadfit.data.readers.sizes import require_cells
 from steadfit.data.table import Column, Numbers, Source, Table, Text, Unusable
 from steadfit.errors import Refusal, quote
-from steadfit.stats.arrays import Booleans
+from steadfit.stats.arrays import Booleans, Bytes
 
 BLOCK_BYTES = 1 << 17
 NEWLINE, QUOTE, ZERO = b'\n"0'
 END_OF_FILE = "\0"  # which text never holds
 BLANK = b" \t\r\n,;|"
 ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")
-
-Bytes = NDArray[np.uint8]
 
 
 def read_delimited(text: bytes, reading: Reading) -> Table:

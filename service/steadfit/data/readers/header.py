@@ -11,10 +11,10 @@ from steadfit.data.table import Column, Source, Table, Unusable
 ROWS_EXAMINED = 40
 FIGURE = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|NA", re.IGNORECASE)
 
-Row = Sequence[str]  # trimmed cells
+TrimmedRow = Sequence[str]  # trimmed cells
 
 
-def find_header(rows: Sequence[Row]) -> int:
+def find_header(rows: Sequence[TrimmedRow]) -> int:
     """The position of the first row that is neither empty nor a title. Some row must hold something."""
     filled = {at: count for at, row in enumerate(rows) if (count := n_filled(row))}
     positions = list(filled)
@@ -32,7 +32,7 @@ def find_header(rows: Sequence[Row]) -> int:
     return next((at for at in positions if spans_table(at) and not has_better_below(at)), positions[0])
 
 
-def _has_figures(row: Row) -> bool:
+def _has_figures(row: TrimmedRow) -> bool:
     return any(map(FIGURE.fullmatch, row))
 
 
@@ -42,7 +42,7 @@ def repeated(uses: int) -> Unusable:
 
 
 def named_table(
-    field: str, names: Row, n_rows: int, column_at: Callable[[int], Column | Unusable], source: Source
+    field: str, names: TrimmedRow, n_rows: int, column_at: Callable[[int], Column | Unusable], source: Source
 ) -> Table:
     """The columns that have a name: the others hold row names, or notes in the margin."""
     uses = Counter(names)
@@ -52,6 +52,6 @@ def named_table(
     return Table(field, columns, range(n_rows), source)
 
 
-def n_filled(row: Row) -> int:
+def n_filled(row: TrimmedRow) -> int:
     """The number of cells that are not empty."""
     return len(row) - row.count("")

@@ -21,6 +21,8 @@ R_TABLE_HEADER = re.compile(rb'"[^"\n]*"( "[^"\n]*")*\r?\n"?[^\t;,\n]* |"[^"\n]*
 
 @dataclass(frozen=True)
 class Layout:
+    """A text file's separator and header, and where its data begin."""
+
     separator: str
     names: list[str]  # one for each cell of a row; empty for a column with no name
     skipped_lines: int  # up to and including the header

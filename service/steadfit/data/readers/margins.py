@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from steadfit.data.readers.cells import MISSING, DecimalMark, interpret
-from steadfit.data.readers.header import Row, n_filled
+from steadfit.data.readers.header import TrimmedRow, n_filled
 from steadfit.data.readers.options import Reading
 from steadfit.data.table import Numbers
 from steadfit.errors import quote_some
@@ -22,14 +22,14 @@ LIKE_A_FIGURE = re.compile(r"\W{0,3}\d[\d\W]*(e[-+]?\d+)?\w{0,2}\W?", re.IGNOREC
 NOTE_START = re.compile(r"((foot)?notes?|sources?|quelle|fuente|fonte)\b|[*#\u2020\u00a9(\[]|.*:$|.{60}", re.IGNORECASE)
 
 
-def find_notes(first_rows: Sequence[Row], last_rows: Sequence[Row], width: int) -> int | None:
+def find_notes(first_rows: Sequence[TrimmedRow], last_rows: Sequence[TrimmedRow], width: int) -> int | None:
     """Where the notes start among the last rows, which include empty ones; None if there are none.
 
     No row of the notes may pass for data, and the first must be set apart, or be a lone cell that is no label.
     """
     numeric = [at for at in range(width) if 2 * sum(_is_figure(row, at) for row in first_rows) > len(first_rows)]
 
-    def is_data(row: Row) -> bool:
+    def is_data(row: TrimmedRow) -> bool:
         fits = (not row[at] or row[at] in MISSING or _is_figure(row, at) for at in numeric if at < len(row))
         return n_filled(row) >= min(width, 2) and all(fits)
 
@@ -79,7 +79,7 @@ def margin_notices(reading: Reading, skipped: Sequence[int], kept_totals: Sequen
         )
 
 
-def like_data(titles: Sequence[Row]) -> list[int]:
+def like_data(titles: Sequence[TrimmedRow]) -> list[int]:
     """The positions of the rows above a header that have a figure beside another cell, as few titles do."""
     return [
         at
@@ -111,5 +111,5 @@ def _ends_in_sum(cells: pl.Series) -> bool:
     return bool(sums and (above > 0).sum() > 2 and (above >= 0).all())
 
 
-def _is_figure(row: Row, at: int) -> bool:
+def _is_figure(row: TrimmedRow, at: int) -> bool:
     return at < len(row) and len(row[at]) < 40 and LIKE_A_FIGURE.fullmatch(row[at]) is not None

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from steadfit.compilation import compiled
 from steadfit.data.readers.outline import BACKSLASH, CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT, QUOTE
+from steadfit.stats.arrays import Bytes
 
 COLON = ord(":")
 IS_SPACE = np.isin(np.arange(256), list(b" \t\n\r"))
 ENDS_WORD = np.isin(np.arange(256), list(b",[]{}"))
 
-Bytes = NDArray[np.uint8]
 Positions = NDArray[np.int64]
 
 

@@ -17,6 +17,8 @@ NONRESPONSE = "Impute it; or leave out the units that did not respond, and mend 
 
 @dataclass(frozen=True)
 class DesignColumns:
+    """The columns that state a design, and whether its units were drawn independently."""
+
     weights: str | None
     strata: str | None
     cluster: str | None
@@ -24,7 +26,7 @@ class DesignColumns:
     poisson: bool
 
 
-def complete(table: Table, names: list[str | None]) -> Table:
+def complete_columns(table: Table, names: list[str | None]) -> Table:
     """These columns, none of which may have a gap."""
     used = table.select(name for name in names if name is not None)
     used.require_complete(NONRESPONSE)
@@ -36,7 +38,7 @@ def read_design(sample: Table, columns: DesignColumns) -> tuple[Design, Crossing
     if not sample.n_rows:
         raise Refusal("no_rows", f"`{sample.field}` is empty.")
     names = [] if columns.strata is None else names_in(columns.strata, sample)
-    table = complete(sample, [columns.weights, *names, columns.cluster, columns.stratum_size])
+    table = complete_columns(sample, [columns.weights, *names, columns.cluster, columns.stratum_size])
     strata, clusters = cross(table, names), None
     unit_strata = strata.codes
     if columns.cluster is not None:
@@ -62,7 +64,7 @@ def read_design(sample: Table, columns: DesignColumns) -> tuple[Design, Crossing
 
 def unit_classes(table: Table, name: str, design: Design) -> tuple[list[Integers], Crossing]:
     """The first-stage units at each level of a column, which must not split a cluster."""
-    crossing = cross(complete(table, list(names := names_in(name, table))), names)
+    crossing = cross(complete_columns(table, list(names := names_in(name, table))), names)
     codes = crossing.codes
     if design.clusters is not None:
         codes = np.zeros(len(design.strata), crossing.codes.dtype)

@@ -7,14 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from steadfit.data.magnitude import check_magnitude
-from steadfit.data.sampling.design import complete
+from steadfit.data.sampling.design import complete_columns
 from steadfit.data.sampling.labels import cross, names_in
 from steadfit.data.table import Numbers, Table
 from steadfit.errors import Refusal, blaming, quote, quote_some
 from steadfit.limits import Limits
 from steadfit.stats.arrays import Floats, Integers, sum_by
 from steadfit.stats.matrix import Matrix
-from steadfit.stats.sampling.calibration import Calibration, Targets
+from steadfit.stats.sampling.calibration import Calibrated, Targets
 
 UNITS = "1"  # the name under which the population's size is given
 Totals = Mapping[str, float | Mapping[str, float]]
@@ -55,7 +55,7 @@ def read_targets(table: Table, totals: Totals, weights: Floats, limits: Limits) 
 
 
 @blaming("calibration")
-def require_met(calibration: Calibration, targets: Targets, names: list[str]) -> None:
+def require_met(calibration: Calibrated, targets: Targets, names: list[str]) -> None:
     """Refuse totals that the weights do not reproduce."""
     if not calibration.missed.any():
         return
@@ -81,7 +81,7 @@ def _margin(table: Table, key: str, given: float | Mapping[str, float]) -> _Marg
     if not isinstance(given, Mapping):
         return _Margin([key], [given], None if key == UNITS and not table.find(key) else _numbers(table, key), None)
     names, values = names_in(key, table), None
-    table = complete(table, list(names))
+    table = complete_columns(table, list(names))
     numeric = [name for name in names if isinstance(column := table.column(name), Numbers) and not column.categorical]
     # Where the keys have fewer parts than there are columns, one column is summed and the others are levels.
     if numeric and any(label.count(":") + 1 < len(names) for label in given):
@@ -100,6 +100,6 @@ def _margin(table: Table, key: str, given: float | Mapping[str, float]) -> _Marg
 
 
 def _numbers(table: Table, name: str) -> Floats:
-    values = complete(table, [name]).numbers(name)
+    values = complete_columns(table, [name]).numbers(name)
     check_magnitude(values, name, table)
     return values

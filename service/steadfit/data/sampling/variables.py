@@ -21,6 +21,8 @@ SMOOTH_FUNCTIONS = ("log", "exp", "sqrt")
 
 @dataclass(frozen=True)
 class Derived:
+    """A function of totals, such as the ratio `y / x`."""
+
     expression: Node
     names: list[str]  # of the variables that it reads
 
@@ -48,7 +50,7 @@ def is_categorical(table: Table, name: str) -> bool:
     return not isinstance(column, Numbers) or column.boolean or column.categorical
 
 
-def amounts(table: Table, name: str) -> Floats:
+def numeric_values(table: Table, name: str) -> Floats:
     """A numeric variable's values."""
     check_magnitude(values := table.numbers(name), name, table)
     return values

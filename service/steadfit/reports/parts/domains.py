@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from steadfit.reports.columns import Values, counts, cut_note, each, estimates, labels, largest, percents, separate
+from steadfit.reports.columns import Figures, counts, cut_note, each, estimates, labels, largest, percents, separate
 from steadfit.reports.parts.common import interval_names
 from steadfit.reports.parts.intervals import MOST_NAMED, interval_plot, series_of
 from steadfit.reports.sections import Fact, Plot, ReportColumn, ReportTable
@@ -15,7 +15,7 @@ from steadfit_schemas.survey import Estimate
 MOST_DOMAINS = 200
 FIELDS = ("estimate", "std_error", "conf_low", "conf_high")
 Domain = TypeVar("Domain", bound=DomainTotal | AreaEstimate)
-Domains = Sequence[DomainTotal | AreaEstimate]
+DomainRecords = Sequence[DomainTotal | AreaEstimate]
 
 
 def estimate_fact(name: str, total: Estimate, level: float) -> Fact:
@@ -34,7 +34,7 @@ def shown_domains(domains: Sequence[Domain]) -> tuple[list[Domain], str]:
 
 
 def estimate_columns(
-    name: str, found: Sequence[Estimate | None], level: float, beside: Mapping[str, Values], *, one_unit: bool = True
+    name: str, found: Sequence[Estimate | None], level: float, beside: Mapping[str, Figures], *, one_unit: bool = True
 ) -> list[ReportColumn]:
     """Estimates with their errors, intervals and CVs, then those `beside`. Rows in `one_unit` are rounded alike."""
     fields = dict(zip((name, "Std. error", *interval_names(level)), FIELDS, strict=True))
@@ -44,7 +44,7 @@ def estimate_columns(
     return [*columns[:4], percents("CV", [one.cv if one else None for one in found]), *columns[4:]]
 
 
-def domain_table(domains: Domains, plain: str, level: float) -> ReportTable:
+def domain_table(domains: DomainRecords, plain: str, level: float) -> ReportTable:
     """`plain` is the field of the total that is not robust."""
     shown, note = shown_domains(domains)
     beside = {plain.upper(): each(each(shown, plain), "estimate")}
@@ -59,7 +59,7 @@ def domain_table(domains: Domains, plain: str, level: float) -> ReportTable:
     return ReportTable("Domains", columns, note)
 
 
-def domain_plot(domains: Domains, method: str, plain: str, level: float) -> Plot:
+def domain_plot(domains: DomainRecords, method: str, plain: str, level: float) -> Plot:
     """Each domain's interval, beside the plain one's if there is room."""
     series = [series_of(f"Total ({method})", each(domains, "total"))]
     if len(domains) <= MOST_NAMED:  # in a crowd, one series would hide the other

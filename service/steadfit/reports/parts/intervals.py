@@ -18,6 +18,8 @@ TONES: tuple[Tone, ...] = ("main", "muted")
 
 @dataclass(frozen=True)
 class Series:
+    """Estimates with their intervals' ends, under one name in the legend."""
+
     name: str
     estimate: ArrayLike
     low: ArrayLike

@@ -18,6 +18,8 @@ COOKS_CONTOURS = (0.5, 1.0)
 
 @dataclass(frozen=True)
 class Cloud:
+    """The points of a scatter plot."""
+
     x: Floats
     y: Floats
 

@@ -8,6 +8,8 @@ from scipy import special
 
 @dataclass(frozen=True)
 class Test:
+    """A statistic with its p-value, or the reason why the test does not apply."""
+
     statistic: float = np.nan
     p_value: float = np.nan
     df: int | None = None

@@ -15,7 +15,7 @@ from steadfit.stats.glm.fit import Fit, derivatives, has_one_peak, step_toleranc
 from steadfit.stats.glm.model import Model
 from steadfit.stats.glm.overdispersion import overdispersed
 from steadfit.stats.linear.covariance import Covariance, Sandwich, squared_scores, standard_errors
-from steadfit.stats.linear.fit import scale_of
+from steadfit.stats.linear.fit import criteria_of
 from steadfit.stats.stack import MIN_SUM_OF_SQUARES, Stack
 
 MAX_ITERATIONS = 12
@@ -49,6 +49,8 @@ class Summaries:
 
 @dataclass(frozen=True)
 class Batch:
+    """The fits of a stack of g groups."""
+
     summaries: Summaries
     settled: Booleans  # (g,): the groups whose summaries hold
     overdispersed: Booleans  # (g,)
@@ -60,7 +62,7 @@ def summary_of(fit: Fit, covariance: Covariance) -> Summaries:
     estimate = np.where(qr.kept, x.uncentre(fit.coefficients), np.nan)
     if fit.model.is_linear:
         goodness = (
-            scale_of(linear).r_squared(linear.ss_error),
+            criteria_of(linear).r_squared(linear.ss_error),
             math.sqrt(linear.variance),
             linear.ss_error,
             linear.variance,

@@ -13,6 +13,8 @@ from steadfit.stats.arrays import Floats
 
 @dataclass(frozen=True)
 class Family:
+    """The distribution of a GLM's response about its mean."""
+
     name: str
     distribution: str  # its name, or for a quasi family that of the one whose variance it scales
     default_link: str

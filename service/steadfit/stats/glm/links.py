@@ -14,6 +14,8 @@ PROBIT_BOUND = float(-special.ndtri(EPSILON))
 
 @dataclass(frozen=True)
 class Link:
+    """The function that takes a GLM's mean, mu, to its linear predictor, eta; and its inverse."""
+
     name: str
     apply: Callable[[Floats], Floats]  # eta from mu
     mean: Callable[[Floats], Floats]  # F: mu from eta

@@ -78,6 +78,8 @@ class Model:
 
 @dataclass(frozen=True)
 class Convergence:
+    """How far an iterative fit has come."""
+
     converged: bool = False
     iterations: int = 0
     step_halvings: int = 0

@@ -21,6 +21,8 @@ Partial = tuple[Floats, Floats, Floats]
 
 @dataclass(frozen=True)
 class Moments:
+    """E psi(r), E psi(r) r and E psi(r)^2, for each row."""
+
     psi: Floats
     psi_r: Floats
     psi_squared: Floats

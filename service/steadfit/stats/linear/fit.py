@@ -17,6 +17,8 @@ ITERATION_DRIFT = 1e-8
 
 @dataclass(frozen=True)
 class LeastSquares:
+    """A weighted regression of n rows on p columns, solved."""
+
     x: Matrix
     y: Floats  # (n,), less any offset
     weights: Floats | None  # (n,), all positive
@@ -63,7 +65,7 @@ class LeastSquares:
 
 
 @dataclass(frozen=True)
-class Scale:
+class Criteria:
     """What every submodel of one data set shares; with it, SSE and rank determine the criteria."""
 
     n_obs: int
@@ -88,7 +90,7 @@ class Scale:
         log_variance = math.log(variance) if (variance := ss_error / self.n_obs) > 0 else -math.inf
         return (self.sum_log_weights - self.n_obs * (math.log(2 * math.pi) + 1 + log_variance)) / 2
 
-    def criterion(self, name: InformationCriterion, ss_error: float, rank: int) -> float:
+    def information(self, name: InformationCriterion, ss_error: float, rank: int) -> float:
         """R's `AIC` or `BIC`, which count sigma as a parameter."""
         return -2 * self.log_likelihood(ss_error) + penalty_of(name, self.n_obs) * (rank + 1)
 
@@ -132,10 +134,10 @@ def solved(x: Matrix, fitted: Floats, residuals: Floats, weights: Floats, coeffi
     return LeastSquares(x, fitted + residuals, weights, coefficients, qr, residuals, *sums, ITERATION_DRIFT)
 
 
-def scale_of(fit: LeastSquares) -> Scale:
+def criteria_of(fit: LeastSquares) -> Criteria:
     """What the fit shares with its submodels."""
     sum_log_weights = 0.0 if fit.weights is None else float(np.log(fit.weights).sum())
-    return Scale(fit.x.n_rows, fit.x.intercept, fit.ss_regression + fit.ss_error, sum_log_weights)
+    return Criteria(fit.x.n_rows, fit.x.intercept, fit.ss_regression + fit.ss_error, sum_log_weights)
 
 
 def _sum_of_squares(values: Floats, weights: Floats | None) -> float:

@@ -20,6 +20,8 @@ BOUNDARY_POINTS = 100
 
 @dataclass(frozen=True)
 class Ellipse:
+    """The joint confidence region of two coefficients."""
+
     center: Floats  # (2,)
     semi_axes: Floats  # (2,), the larger first
     angle: float  # of the larger axis from the first coefficient's, in radians from -pi/2 to pi/2

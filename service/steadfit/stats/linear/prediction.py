@@ -28,6 +28,8 @@ class ReducedFit:
 
 @dataclass(frozen=True)
 class Predictions:
+    """For each new row: its mean with a confidence interval, and a prediction interval for its response."""
+
     fitted: Floats
     std_error: Floats
     mean_low: Floats

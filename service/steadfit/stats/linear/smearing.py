@@ -13,7 +13,7 @@ from steadfit.stats.polynomials import MIN_SHARE_OF_SPREAD, orthogonalise
 
 N_POINTS = 24
 # From transformed values to original ones. If asked to, it first moves an impossible value to the nearest possible.
-Inverse = Callable[[Floats, bool], Floats]
+BackTransform = Callable[[Floats, bool], Floats]
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,14 @@ class Smearing:
     weight: float  # taken for a row that has none. The points are residuals at a weight of 1
     excess: float = 1.0  # the fitted rows' predicted sum over their own, if that is surely not 1
 
-    def mean(self, inverse: Inverse, scales: Floats, eta: Floats) -> Floats:
+    def mean(self, inverse: BackTransform, scales: Floats, eta: Floats) -> Floats:
         """The average of the inverse at each prediction plus every residual, scaled to that row's spread."""
         pairs = zip(self.points, self.shares, strict=True)
         return sum((share * inverse(eta + scales * point, False) for point, share in pairs), np.zeros_like(eta))
 
 
 @np.errstate(all="ignore")
-def smearing_of(fitted: Floats, residuals: Floats, weights: Floats, inverse: Inverse) -> Smearing:
+def smearing_of(fitted: Floats, residuals: Floats, weights: Floats, inverse: BackTransform) -> Smearing:
     """The points are the eigenvalues of the recurrence of the residuals' orthogonal polynomials."""
     basis = orthogonalise(residuals * np.sqrt(weights), min(N_POINTS, len(residuals)))
     links = np.array(basis.norms[1:-1])
@@ -49,7 +49,7 @@ def smearing_of(fitted: Floats, residuals: Floats, weights: Floats, inverse: Inv
 
 @np.errstate(all="ignore")
 def on_original_scale(
-    smearing: Smearing, inverse: Inverse, linear: Predictions, weights: Floats, multiplier: float
+    smearing: Smearing, inverse: BackTransform, linear: Predictions, weights: Floats, multiplier: float
 ) -> Predictions:
     """The mean is smeared. The median and the bounds for a new observation are simply mapped back."""
     pairs, eta = list(zip(smearing.points, smearing.shares, strict=True)), linear.fitted

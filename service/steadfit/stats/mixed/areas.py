@@ -43,6 +43,8 @@ class Areas:
 
 @dataclass(frozen=True)
 class MixedFit:
+    """A model with a random intercept, fitted to n units in d areas."""
+
     coefficients: Floats  # (r,), of the orthonormal basis
     covariance: Floats  # (r, r)
     area_variance: float

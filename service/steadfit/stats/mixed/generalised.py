@@ -20,6 +20,8 @@ from steadfit.stats.survey.unsampled import Block, impossible_prediction
 
 @dataclass(frozen=True)
 class GeneralisedPredictor:
+    """All that predicts the areas but the response, which a bootstrap draws anew."""
+
     areas: Areas
     model: Model  # in the order of `areas`
     basis: Floats  # (p, r): the model's coefficients from those of `areas.x`

@@ -21,6 +21,8 @@ CORRECTION_C = 3.0
 
 @dataclass(frozen=True)
 class LinearPredictor:
+    """All that predicts the areas but the response, which a bootstrap draws anew."""
+
     design: AreaDesign
     offset: Floats | float
     unsampled: Floats  # (d,): how many units

@@ -24,6 +24,8 @@ from steadfit.stats.survey.unsampled import sum_unsampled
 
 @dataclass(frozen=True)
 class AreaModel:
+    """A survey's mixed model, with what it predicts for each area."""
+
     survey: Survey
     model: Model  # the survey's, by area
     order: Integers  # its units, by area

@@ -14,7 +14,7 @@ from steadfit.stats.survey.blup import estimation_variances
 from steadfit.stats.survey.domain_effects import domain_effects
 from steadfit.stats.survey.estimate import Estimate, estimate, reconcile
 from steadfit.stats.survey.misfit import interval
-from steadfit.stats.survey.totals import Pair, PlainPredictor, plain_predictor
+from steadfit.stats.survey.totals import PlainPredictor, TotalPair, plain_predictor
 
 MIN_DF = 3.0
 
@@ -62,14 +62,14 @@ def area_totals(fitted: AreaModel, benchmark: float | None, *, with_errors: bool
     return AreaTotals(plain, robust, final, (low, high), _allowances(fitted) if with_errors else None, *_beyond(fitted))
 
 
-def area_estimates(totals: AreaTotals, mse: tuple[Floats, Floats] | None, level: float) -> Pair[Floats]:
+def area_estimates(totals: AreaTotals, mse: tuple[Floats, Floats] | None, level: float) -> TotalPair[Floats]:
     """The plain and the final totals, from the `mse` of the plain and the robust ones. A benchmark's move is bias.
 
     Without an `mse`, an error is NaN, or 0 where only one total is possible.
     """
     plain_mse, robust_mse = mse or [np.where(np.less(*totals.possible), np.nan, 0.0)] * 2
     parts = (totals.plain, plain_mse), (totals.final, robust_mse + (totals.final - totals.robust) ** 2)
-    return Pair(*(_estimates(*part, plain_mse, totals.allowances, totals.possible, level) for part in parts))
+    return TotalPair(*(_estimates(*part, plain_mse, totals.allowances, totals.possible, level) for part in parts))
 
 
 def _beyond(fitted: AreaModel) -> tuple[int, int]:

@@ -18,6 +18,8 @@ ROUNDING = 1e-11
 
 @dataclass(frozen=True)
 class Targets:
+    """The known totals of p columns, and how weights may move to reproduce them."""
+
     x: Matrix
     totals: Floats  # (p,)
     sizes: Floats  # (p,): about each column's weighted sum of absolute values
@@ -28,7 +30,9 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibrated:
+    """The weights after calibration, and the regression that it amounts to."""
+
     x: Matrix
     weights: Floats  # (n,), calibrated
     regression_weights: Floats  # (n,): the design weights over the variance
@@ -44,7 +48,7 @@ class Calibration:
 
 
 @np.errstate(all="ignore")
-def calibrate(design_weights: Floats, targets: Targets) -> Calibration:
+def calibrate(design_weights: Floats, targets: Targets) -> Calibrated:
     """w = d F(x'b / v), where F is 1 + u or exp(u) within the bounds, and Newton's method finds b."""
     x, (low, high), nothing = targets.x, targets.bounds, np.zeros_like(design_weights)
     regression_weights = design_weights / targets.variance
@@ -77,4 +81,4 @@ def calibrate(design_weights: Floats, targets: Targets) -> Calibration:
             break
         u, gap = u + change, after
     missed = ~(np.abs(gap) <= MET * targets.sizes)
-    return Calibration(x, design_weights * ratios_at(u), regression_weights, first, missed)
+    return Calibrated(x, design_weights * ratios_at(u), regression_weights, first, missed)

@@ -9,8 +9,8 @@ from scipy import special
 
 from steadfit.stats.arrays import Booleans, Floats, Integers, divide
 from steadfit.stats.inference import t_quantile
-from steadfit.stats.sampling.outliers import Treated
-from steadfit.stats.sampling.variance import Layout, covariance, errors_of, satterthwaite_df
+from steadfit.stats.sampling.outliers import TreatedOutliers
+from steadfit.stats.sampling.variance import DomainLayout, covariance, error_terms, satterthwaite_df
 from steadfit.stats.survey.blup import MIN_DF
 from steadfit.stats.survey.estimate import Estimate, Support, estimate, support_of
 
@@ -39,7 +39,7 @@ class TreatedVariable:
         )
 
 
-def treated_values(observed: Floats, treated: Treated | None = None) -> TreatedVariable:
+def treated_values(observed: Floats, treated: TreatedOutliers | None = None) -> TreatedVariable:
     """A variable, perhaps with its outliers treated."""
     if treated is None or not treated.cuts.any():
         return TreatedVariable(observed, observed, support_of(observed))
@@ -49,6 +49,8 @@ def treated_values(observed: Floats, treated: Treated | None = None) -> TreatedV
 
 @dataclass(frozen=True)
 class Estimates:
+    """One figure in each of D domains, before and after its outliers are treated."""
+
     plain: Estimate[Floats]
     robust: Estimate[Floats]
     design_effect: Floats
@@ -71,7 +73,9 @@ class Estimates:
 
 @dataclass(frozen=True)
 class Domains:
-    layout: Layout
+    """What the sample holds of each of D domains, whatever is estimated there."""
+
+    layout: DomainLayout
     level: float
     counts: Floats  # (D,): the sampled rows
     sizes: Floats  # (D,): the sum of their weights
@@ -80,7 +84,7 @@ class Domains:
     lonely: Booleans  # (D,): whether they all lie in one first-stage unit, which is not take-all
 
 
-def domains_of(layout: Layout, level: float) -> Domains:
+def domains_of(layout: DomainLayout, level: float) -> Domains:
     """What every estimate in these domains shares."""
     counts = np.bincount(layout.domains, minlength=layout.n_domains).astype(np.float64)
     sizes = layout.sums(np.ones(len(layout.weights)))
@@ -151,7 +155,7 @@ def _estimates(
 ) -> Estimates:
     layout, df = domains.layout, max(domains.layout.weighting.design.df, 1)
     value, linearised = statistic([y.observed for y in ys])
-    errors = errors_of(layout, linearised)
+    errors = error_terms(layout, linearised)
     variance = np.maximum(covariance(layout, errors, errors), 0.0)
     variance[variance < (ROUNDING * value) ** 2] = 0.0
     multiplier = t_quantile(domains.level, np.fmin(np.maximum(satterthwaite_df(layout, errors), MIN_DF), df))
@@ -168,7 +172,7 @@ def _estimates(
         # A clipped unit adds psi(B) B to the mean squared error, and not B^2. The shift adds its square.
         del linearised  # a value for each row
         robust_value, linearised = statistic([y.adjusted for y in ys])
-        kept = np.maximum(covariance(layout, errors, errors_of(layout, linearised)), 0.0) * (variance > 0)
+        kept = np.maximum(covariance(layout, errors, error_terms(layout, linearised)), 0.0) * (variance > 0)
         # Where most are clipped, the cuts cancel, and the estimate is as variable as the plain one.
         kept += (variance - kept) * max(y.clipped for y in ys)
         robust = with_interval(robust_value, kept + (robust_value - value) ** 2)

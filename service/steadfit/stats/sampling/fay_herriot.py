@@ -18,6 +18,8 @@ LEAST_VARIANCE = 1e-10  # of the others', so that an area without sampling error
 
 @dataclass(frozen=True)
 class AreaFit:
+    """The regression of the direct estimates, and the variance of the areas about it."""
+
     fit: LeastSquares  # weighted by 1 / (A + psi)
     area_variance: float  # A
     bias: float  # of that estimate, which only maximum likelihood has
@@ -25,6 +27,8 @@ class AreaFit:
 
 @dataclass(frozen=True)
 class AreaPredictions:
+    """Each area's EBLUP, with its mean squared error."""
+
     estimates: Floats
     mse: Floats
     shrinkage: Floats  # A / (A + psi): the direct estimate's weight

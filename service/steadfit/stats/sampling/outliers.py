@@ -14,7 +14,9 @@ MOSTLY = 0.5  # the share of the cuts that size alone must explain
 
 
 @dataclass(frozen=True)
-class Treated:
+class TreatedOutliers:
+    """One variable's conditional biases in C first-stage units, and its n values once they are clipped."""
+
     biases: Floats  # (C,)
     cuts: Floats  # (C,): what each first-stage unit's weighted sum gives up
     thresholds: list[float]  # one for each class
@@ -33,7 +35,9 @@ def conditional_biases(design: Design, z: Floats) -> Floats:
     return biases if np.abs(biases).max() > 1e-13 * np.abs(z).max() else np.zeros_like(z)
 
 
-def treat(weighting: Weighting, y: Floats, classes: Sequence[Integers | slice], threshold: float | None) -> Treated:
+def treat_outliers(
+    weighting: Weighting, y: Floats, classes: Sequence[Integers | slice], threshold: float | None
+) -> TreatedOutliers:
     """Clip the biases of each class of first-stage units: at the `threshold`, or at that of the min-max method."""
     design, weights = weighting.design, weighting.weights
     contributions = weights * weighting.residuals(y)
@@ -49,7 +53,9 @@ def treat(weighting: Weighting, y: Floats, classes: Sequence[Integers | slice], 
     if design.clusters is not None:
         moved = moved * _shares(design.clusters[rows], np.sign(moved) * contributions[rows], weights[rows], y[rows])
     adjusted[rows] -= moved / np.where(moved != 0, weights[rows], 1.0)
-    return Treated(biases, cuts, thresholds, adjusted, _counts(weighting, y, biases, cuts) if len(rows) else None)
+    return TreatedOutliers(
+        biases, cuts, thresholds, adjusted, _counts(weighting, y, biases, cuts) if len(rows) else None
+    )
 
 
 def _counts(weighting: Weighting, y: Floats, biases: Floats, cuts: Floats) -> Floats | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.stats.arrays import Floats, Integers
-from steadfit.stats.sampling.outliers import Treated
+from steadfit.stats.sampling.outliers import TreatedOutliers
 from steadfit.stats.sampling.variance import Weighting
 from steadfit.stats.survey.editing import bias_shares, most_influential
 
@@ -26,7 +26,7 @@ def robust_weights(weights: Floats, y: Floats, adjusted: Floats) -> Floats:
     return robust
 
 
-def editing_list(weighting: Weighting, y: Floats, treated: Treated) -> EditingList:
+def editing_list(weighting: Weighting, y: Floats, treated: TreatedOutliers) -> EditingList:
     """The units that were treated, and those with the next largest biases."""
     weights, clusters = weighting.weights, weighting.design.clusters
     rows = units = most_influential(treated.biases, treated.cuts != 0)

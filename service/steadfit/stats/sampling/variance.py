@@ -15,7 +15,7 @@ from scipy import sparse
 
 from steadfit.stats.arrays import Floats, Integers, number_pairs, sum_by
 from steadfit.stats.matrix import Matrix
-from steadfit.stats.sampling.calibration import Calibration
+from steadfit.stats.sampling.calibration import Calibrated
 from steadfit.stats.sampling.design import Design
 
 ROUNDING = 1e-11  # of a variance before calibration
@@ -27,7 +27,7 @@ class Weighting:
     """A design with its final weights."""
 
     design: Design
-    calibration: Calibration | None
+    calibration: Calibrated | None
 
     @property
     def weights(self) -> Floats:
@@ -67,7 +67,7 @@ class _Totals:
 
 
 @dataclass(frozen=True)
-class Layout:
+class DomainLayout:
     """Where D domains meet the design. A part is a unit's rows in one domain, and a group a stratum's parts in one."""
 
     weighting: Weighting
@@ -109,7 +109,7 @@ class ErrorTerms:
     covariances: Floats | None = None
 
 
-def layouts_of(weighting: Weighting, domains: Integers, n_domains: int) -> Iterator[Layout]:
+def layouts_of(weighting: Weighting, domains: Integers, n_domains: int) -> Iterator[DomainLayout]:
     """For rows that each lie in one domain. A large table comes a few domains at a time, to bound the memory."""
     n_blocks = -(-len(domains) // BLOCK_ROWS)
     if n_blocks == 1 or n_domains == 1:
@@ -121,7 +121,7 @@ def layouts_of(weighting: Weighting, domains: Integers, n_domains: int) -> Itera
         yield _layout(weighting, rows, domains[rows] - first, last - first)
 
 
-def _layout(weighting: Weighting, rows: Integers | slice, domains: Integers, n_domains: int) -> Layout:
+def _layout(weighting: Weighting, rows: Integers | slice, domains: Integers, n_domains: int) -> DomainLayout:
     design, parts, part_units, part_domains = weighting.design, None, rows, domains
     if design.clusters is not None and n_domains == 1 and isinstance(rows, slice):
         parts, part_domains = design.clusters, np.zeros(len(design.strata), np.int8)
@@ -130,7 +130,7 @@ def _layout(weighting: Weighting, rows: Integers | slice, domains: Integers, n_d
     groups, strata, group_domains = number_pairs(design.strata[part_units], len(design.sizes), part_domains, n_domains)
     absent = design.factors[strata] * (design.sizes[strata] - np.bincount(groups))
     factors = weighting.unit_factors[part_units]
-    return Layout(
+    return DomainLayout(
         weighting,
         rows,
         weighting.weights[rows],
@@ -147,7 +147,7 @@ def _layout(weighting: Weighting, rows: Integers | slice, domains: Integers, n_d
     )
 
 
-def errors_of(layout: Layout, linearised: Floats) -> ErrorTerms:
+def error_terms(layout: DomainLayout, linearised: Floats) -> ErrorTerms:
     """From each row's linearised value in its own domain."""
     weighting, whole = layout.weighting, layout.n_domains == 1 and isinstance(layout.rows, slice)
     z = layout.weights * (weighting.residuals(linearised) if whole else linearised)
@@ -170,7 +170,7 @@ def errors_of(layout: Layout, linearised: Floats) -> ErrorTerms:
     return ErrorTerms(z - means[layout.groups], means, slopes, covariances - slopes @ totals.covariance / 2)
 
 
-def covariance(layout: Layout, one: ErrorTerms, other: ErrorTerms) -> Floats:
+def covariance(layout: DomainLayout, one: ErrorTerms, other: ErrorTerms) -> Floats:
     """(D,): the covariance of two estimates in each domain; of one with itself, its variance."""
     plain = _by_domain(
         layout, layout.part_factors * one.deviations * other.deviations, layout.absent * one.means * other.means
@@ -182,7 +182,7 @@ def covariance(layout: Layout, one: ErrorTerms, other: ErrorTerms) -> Floats:
 
 
 @np.errstate(all="ignore")
-def satterthwaite_df(layout: Layout, errors: ErrorTerms) -> Floats:
+def satterthwaite_df(layout: DomainLayout, errors: ErrorTerms) -> Floats:
     """(D,): when a few terms make up a variance, it is known as poorly as from a few units."""
     scale = float(np.abs(errors.deviations).max()) or 1.0  # fourth powers overflow early
     terms, means = layout.part_factors * (errors.deviations / scale) ** 2, (errors.means / scale) ** 2
@@ -192,7 +192,7 @@ def satterthwaite_df(layout: Layout, errors: ErrorTerms) -> Floats:
     return df
 
 
-def _by_domain(layout: Layout, of_parts: Floats, of_groups: Floats) -> Floats:
+def _by_domain(layout: DomainLayout, of_parts: Floats, of_groups: Floats) -> Floats:
     if layout.n_domains == 1:
         return np.array([of_parts.sum() + of_groups.sum()])
     sums = sum_by(layout.part_domains, of_parts, layout.n_domains)

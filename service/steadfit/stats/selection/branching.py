@@ -17,13 +17,15 @@ from typing import NamedTuple
 from steadfit.compilation import entry_point, helper, view
 from steadfit.stats.arrays import Booleans, Floats, Integers
 from steadfit.stats.selection.elimination import Vectors, copy_rows, dot, eliminate, preview, try_eliminating
-from steadfit.stats.selection.records import TIE, Records, may_place, submit
+from steadfit.stats.selection.records import TIE, Records, enter_subset, may_place
 
 CANCELLATION = 1e-3  # a difference this small beside its operands is summed afresh
 GAIN_WEIGHT = 0.1  # where collinear terms stand in for each other no loss tells them apart, but their gains do
 
 
 class Candidates(NamedTuple):
+    """The terms to choose among, as arrays that compiled code can read."""
+
     columns: Integers  # for each term in turn, its columns and then the response's
     starts: Integers  # (terms + 1,): where each term's run begins
     needs: Booleans  # (terms, terms): whether the second is a margin of the first
@@ -66,7 +68,7 @@ def start(candidates: Candidates, stack: Nodes, records: Records, level: int) ->
 
 
 @entry_point
-def advance(candidates: Candidates, stack: Nodes, records: Records, level: int, n_steps: int) -> int:
+def explore(candidates: Candidates, stack: Nodes, records: Records, level: int, n_steps: int) -> int:
     """Walk on from `level`. Returns the level to resume at, or -1 once the tree is exhausted."""
     for _ in range(n_steps):
         if _is_promising(candidates, stack, records, level, 0.0, 0.0):
@@ -222,7 +224,7 @@ def _submit_additions(candidates: Candidates, stack: Nodes, records: Records, le
             stack.gain[level, term] = gain
             if may_place(records, size, rank, ss_error):
                 stack.members[term] = True
-                submit(records, stack.members, size, rank, ss_error)
+                enter_subset(records, stack.members, size, rank, ss_error)
                 stack.members[term] = False
 
 

@@ -15,6 +15,8 @@ from steadfit.stats.arrays import Floats, Integers
 
 
 class Vectors(NamedTuple):
+    """The columns and the response, in the coordinates of the full fit's triangle."""
+
     rows: Floats  # (frames * (p + 1), n_null + full rank)
     floors: Floats  # (p,): a pivot this short adds nothing
     n_null: int  # leading coordinates that are infinitely longer than the rest: a pivot with any of them costs nothing

@@ -13,7 +13,7 @@ from steadfit.stats.linear.submodels import term_columns
 from steadfit.stats.selection import branching
 from steadfit.stats.selection.branching import Candidates, Nodes
 from steadfit.stats.selection.elimination import Vectors, eliminate
-from steadfit.stats.selection.records import Leaders, no_records, submit
+from steadfit.stats.selection.records import Leaders, enter_subset, no_records
 from steadfit.stats.selection.space import TIE, Criterion, SearchSpace
 
 MAX_STACK_CELLS = 8_200_000  # 200 columns with no limit on the terms; 130 MB for the factor and its inverse
@@ -24,6 +24,8 @@ MAX_NULL_FLOOR = 1e-6
 
 @dataclass(frozen=True)
 class Subset:
+    """Some of the candidate terms, and how well they fit."""
+
     terms: tuple[int, ...]  # in the formula's order
     ss_error: float
     rank: int
@@ -31,6 +33,8 @@ class Subset:
 
 @dataclass(frozen=True)
 class BestSubsets:
+    """The result of a search, which is `proven` if the search finished in time."""
+
     selected: Subset
     by_size: tuple[Subset, ...]  # by size, and best first within a size
     proven: bool
@@ -47,7 +51,7 @@ def most_terms_with_residuals(space: SearchSpace) -> int:
         return len(space.spans)
     widths = sorted((len(span) for term, span in enumerate(space.spans) if term not in space.keep), reverse=True)
     ranks = np.cumsum([len(_columns(space, space.keep)), *widths])
-    return len(space.keep) + int((ranks < space.scale.n_obs).sum()) - 1
+    return len(space.keep) + int((ranks < space.criteria.n_obs).sum()) - 1
 
 
 def search(space: SearchSpace, criterion: Criterion, n_best: int, out_of_time: Callable[[], bool]) -> BestSubsets:
@@ -71,14 +75,14 @@ def search(space: SearchSpace, criterion: Criterion, n_best: int, out_of_time: C
         return [refitted(tuple(compress(count(), members))) for members in taken]
 
     smallest = refitted(tuple(sorted(space.keep)))
-    submit(records, stack.members, len(smallest.terms), smallest.rank, smallest.ss_error)
+    enter_subset(records, stack.members, len(smallest.terms), smallest.rank, smallest.ss_error)
     level = -1
     if depth := space.max_terms - len(space.keep):
         branching.start(candidates, stack, records, 0)
-        level = branching.advance(candidates, stack, records, 0, depth)
+        level = branching.explore(candidates, stack, records, 0, depth)
         n_steps = 1 + FLOPS_BETWEEN_CLOCK_READINGS // (full.x.n_columns**2 * max(map(len, space.spans)) + 1)
         while level >= 0 and not out_of_time():
-            level = branching.advance(candidates, stack, records, level, n_steps)
+            level = branching.explore(candidates, stack, records, level, n_steps)
 
     by_size = tuple(subset for subset in holders(records.by_size) if subset.terms)
     return BestSubsets(_best(space, criterion, holders(records.by_rank)), by_size, proven=level < 0)
@@ -100,7 +104,7 @@ def _candidates(space: SearchSpace) -> Candidates:
         needs[term, list(margins)] = True
     collinear, rounding = not full.qr.kept.all(), _rounding(full)
     # If rounding hides which columns are collinear, no bound can be trusted, and every subset is visited.
-    slack = np.inf if collinear and rounding > MAX_NULL_FLOOR else rounding * np.sqrt(space.scale.ss_total)
+    slack = np.inf if collinear and rounding > MAX_NULL_FLOOR else rounding * np.sqrt(space.criteria.ss_total)
     return Candidates(
         columns=np.array([column for span in space.spans for column in (*span, full.x.n_columns)], dtype=np.intp),
         starts=np.cumsum([0, *(widths + 1)]),

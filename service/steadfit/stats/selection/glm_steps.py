@@ -28,6 +28,8 @@ SETTLED = 1e-9  # the deviance left to gain, over the dispersion
 
 @dataclass(frozen=True)
 class GlmSpace:
+    """The candidate terms of a GLM, and the criterion that compares its submodels."""
+
     model: Model  # with every column
     spans: Sequence[range]
     criterion: InformationCriterion
@@ -45,6 +47,8 @@ class GlmSpace:
 
 @dataclass(frozen=True)
 class GlmPosition:
+    """A GLM on a search's path. See `stepwise.Position`."""
+
     candidates: GlmSpace
     terms: frozenset[int]
     fit: Fit

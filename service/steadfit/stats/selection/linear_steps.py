@@ -12,6 +12,8 @@ from steadfit.stats.selection.stepwise import Action, Step
 
 @dataclass(frozen=True)
 class LinearPosition:
+    """A linear model on a search's path. See `stepwise.Position`."""
+
     space: SearchSpace
     criterion: Criterion
     model: Submodel
@@ -38,7 +40,7 @@ class LinearPosition:
 
     def steps(self, entering: Sequence[int], leaving: Sequence[int]) -> list[Step]:
         """The addition of each term that adds to the rank and leaves a residual, and each removal."""
-        before, df = self.model.ss_error, self.space.scale.n_obs - self.rank
+        before, df = self.model.ss_error, self.space.criteria.n_obs - self.rank
         steps = [
             self._step("remove", term, f_test(loss.sum_sq, loss.df, divide(before, df), df), before + loss.sum_sq)
             for term, loss in zip(leaving, losses(self.model, leaving) if leaving else (), strict=True)

@@ -11,6 +11,8 @@ TIE = 1e-11  # sums of squares this close, relatively, are equal
 
 
 class Leaders(NamedTuple):
+    """The best few subsets so far, in each class that competes."""
+
     ss_error: Floats  # (leaders, places): best first, and infinite where a place is vacant
     members: Booleans  # (leaders, places, terms)
 
@@ -46,7 +48,7 @@ def may_place(records: Records, size: int, rank: int, ss_error: float) -> bool:
 
 
 @entry_point
-def submit(records: Records, members: Booleans, size: int, rank: int, ss_error: float) -> None:
+def enter_subset(records: Records, members: Booleans, size: int, rank: int, ss_error: float) -> None:
     """Enter a subset wherever it beats a record."""
     _place(records.by_size, size, members, ss_error)
     _place(records.by_rank, rank, members, ss_error)

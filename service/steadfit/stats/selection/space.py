@@ -10,7 +10,7 @@ import numpy as np
 
 from steadfit.stats.arrays import Floats, divide
 from steadfit.stats.inference import penalty_of
-from steadfit.stats.linear.fit import LeastSquares, Scale, scale_of
+from steadfit.stats.linear.fit import Criteria, LeastSquares, criteria_of
 
 Criterion = Literal["aic", "bic", "cp", "adj_r_squared", "r_squared"]
 TIE = 1e-10  # costs that differ by rounding alone are equal, and formula order decides
@@ -18,6 +18,8 @@ TIE = 1e-10  # costs that differ by rounding alone are equal, and formula order 
 
 @dataclass(frozen=True)
 class Scope:
+    """The terms that a search may add and remove. R: `step`'s `scope`."""
+
     spans: Sequence[range]  # the columns of each term
     margins: Sequence[frozenset[int]]  # for each term, the terms that must be in when it is
     keep: frozenset[int]  # the terms in every model, their margins included
@@ -31,25 +33,25 @@ class SearchSpace(Scope):
     full: LeastSquares  # the model with every candidate
 
     @cached_property
-    def scale(self) -> Scale:
+    def criteria(self) -> Criteria:
         """What every submodel shares."""
-        return scale_of(self.full)
+        return criteria_of(self.full)
 
     def value(self, criterion: Criterion, ss_error: float, rank: int) -> float:
         """The criterion of a submodel, as it is reported."""
         match criterion:
             case "aic" | "bic":
-                return self.scale.criterion(criterion, ss_error, rank)
+                return self.criteria.information(criterion, ss_error, rank)
             case "cp":
-                return divide(ss_error, self.full.variance) - self.scale.n_obs + 2 * rank
+                return divide(ss_error, self.full.variance) - self.criteria.n_obs + 2 * rank
             case "adj_r_squared":
-                return self.scale.adj_r_squared(ss_error, rank)
+                return self.criteria.adj_r_squared(ss_error, rank)
             case "r_squared":
-                return self.scale.r_squared(ss_error)
+                return self.criteria.r_squared(ss_error)
 
     def trade_off(self, criterion: Criterion) -> tuple[Floats, Floats]:
         """For each rank, a scale and a penalty, such that the criterion orders submodels as SSE / scale + penalty."""
-        ranks, n_obs = np.arange(self.full.qr.rank + 1.0), self.scale.n_obs
+        ranks, n_obs = np.arange(self.full.qr.rank + 1.0), self.criteria.n_obs
         scales = {
             "aic": np.exp(-penalty_of("aic", n_obs) * ranks / n_obs),
             "bic": np.exp(-penalty_of("bic", n_obs) * ranks / n_obs),
@@ -63,6 +65,6 @@ class SearchSpace(Scope):
             return -1e12 + rank
         if criterion in ("adj_r_squared", "r_squared"):
             # Near 1, R^2 has no digits left to tell models apart. The residual variance ranks them alike.
-            n_obs = self.scale.n_obs
+            n_obs = self.criteria.n_obs
             return n_obs * math.log(ss_error / (n_obs - rank if criterion == "adj_r_squared" else n_obs))
         return self.value(criterion, ss_error, rank)

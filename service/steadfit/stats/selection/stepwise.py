@@ -15,6 +15,8 @@ TIED_STATISTICS = 1e-8  # as TIE, but relative: the rounding in a cost grows wit
 
 @dataclass(frozen=True)
 class Step:
+    """The addition or removal of one term."""
+
     action: Action
     term: int
     test: FTest  # of the term, within the larger of the two models
@@ -51,6 +53,8 @@ class Position(Protocol):
 
 @dataclass(frozen=True)
 class Path:
+    """The steps that a search took, and the model on which it ended."""
+
     terms: tuple[int, ...]  # in the formula's order
     steps: list[tuple[Step, float]]  # each with the criterion after it
     rank: int  # of the model that the search ended on
@@ -58,10 +62,10 @@ class Path:
 
 
 # From the current cost, the steps that are open, and whether the model has too many terms.
-Rule = Callable[[float, Sequence[Step], bool], Step | None]
+StepRule = Callable[[float, Sequence[Step], bool], Step | None]
 
 
-def search(scope: Scope, model: Position, rule: Rule, actions: Sequence[Action]) -> Path:
+def search(scope: Scope, model: Position, rule: StepRule, actions: Sequence[Action]) -> Path:
     """Take the step that `rule` picks until it picks none. No model is visited twice, so this ends."""
     visited = {model.terms}
     steps: list[tuple[Step, float]] = []
@@ -91,7 +95,7 @@ def by_criterion(current: float, options: Sequence[Step], too_large: bool) -> St
     return _lowest(options, costs) if options and (too_large or min(costs) < current - TIE) else None
 
 
-def by_f_test(p_enter: float, p_remove: float) -> Rule:
+def by_f_test(p_enter: float, p_remove: float) -> StepRule:
     """Remove the least significant term if it fails `p_remove`; else add the most significant one."""
 
     def rule(current: float, options: Sequence[Step], too_large: bool) -> Step | None:

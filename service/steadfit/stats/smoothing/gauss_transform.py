@@ -15,6 +15,8 @@ from steadfit.stats.arrays import Floats, Integers, blocks
 
 @dataclass(frozen=True)
 class Accuracy:
+    """Where the transform's series and sums are cut off."""
+
     terms: int  # of each series
     reach: float  # in bandwidths: sources further off may be left out
 

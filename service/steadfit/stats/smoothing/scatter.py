@@ -50,6 +50,8 @@ class Scatter:
 
 @dataclass(frozen=True)
 class Curve:
+    """A smoother's values, with their standard errors."""
+
     fitted: Floats  # one per point asked for; NaN where the data do not reach
     std_error: Floats
     effective_df: float  # the trace of the matrix that takes y to the fitted values

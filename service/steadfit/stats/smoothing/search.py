@@ -24,12 +24,16 @@ Bound = Literal["smoothest", "roughest"]
 
 @dataclass(frozen=True)
 class Trial:
+    """The cross-validation score of one amount of smoothing."""
+
     score: float
     effective_df: float
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The smoothing to use: a spline's lambda, or a kernel's bandwidth."""
+
     smoothing: float
     bound: Bound | None = None  # the end of the search at which it lies
 

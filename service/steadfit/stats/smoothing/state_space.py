@@ -16,6 +16,8 @@ from steadfit.stats.arrays import Floats, Integers
 
 
 class Knots(NamedTuple):
+    """The m distinct values of x, with the mean response at each."""
+
     gaps: Floats  # (m + 1,): the distance before each knot and after the last; zero at both ends
     means: Floats  # (m,)
     variances: Floats  # (m,): of the means

@@ -20,7 +20,7 @@ NEARLY_ONE = 1 - 1e-8
 
 
 @dataclass(frozen=True)
-class Sensitivity:
+class FittedSample:
     """What every domain's predictor needs to know of the sampled units. Each array but the last is (n,)."""
 
     fit: Fit
@@ -58,7 +58,7 @@ class Blup:
     variance: Variance
 
 
-def sensitivity(survey: Survey, fit: Fit) -> Sensitivity:
+def fitted_sample(survey: Survey, fit: Fit) -> FittedSample:
     """Residuals, leverages and dispersions of the fit to a survey's sample."""
     model = fit.model
     slope, variances = model.link.slope(fit.eta, fit.mu), model.variances(fit.mu)
@@ -72,17 +72,19 @@ def sensitivity(survey: Survey, fit: Fit) -> Sensitivity:
     # A cell without events has no residuals, yet its rate is not known to be zero. Its leverages sum to 1,
     # so this gives it the variance of two events, as Agresti and Coull's interval does.
     errors = np.where(eventless, 2 * hat * np.fmax(own, 1.0), errors)
-    return Sensitivity(fit, survey.clusters, slope, variances, residuals, hat, exact | eventless, errors, dispersions)
+    return FittedSample(fit, survey.clusters, slope, variances, residuals, hat, exact | eventless, errors, dispersions)
 
 
-def blup(sample: Sensitivity, predicted: float, direction: Floats, noise: float) -> Blup:
+def blup(sample: FittedSample, predicted: float, direction: Floats, noise: float) -> Blup:
     """From the unsampled units' sum of mu, J^-1 times its gradient, and the sum of their variances."""
     weights = sample.fit.model.x.dot(direction) * sample.slope / sample.variances
     variance = prediction_variance(sample, weights, sample.residuals, sample.leverage, noise)
     return Blup(predicted, weights, weights * sample.residuals, variance)
 
 
-def prediction_variance(sample: Sensitivity, weights: Floats, residuals: Floats, hat: Floats, noise: float) -> Variance:
+def prediction_variance(
+    sample: FittedSample, weights: Floats, residuals: Floats, hat: Floats, noise: float
+) -> Variance:
     """The sandwich variance sum (a e)^2 / (1 - h) of a weighted sum of the responses. R: `vcovHC`, type HC2.
 
     `residuals` and their leverages `hat` may be those of a larger model, or clipped ones.
@@ -103,7 +105,7 @@ def prediction_variance(sample: Sensitivity, weights: Floats, residuals: Floats,
 
 
 def _by_cluster(
-    sample: Sensitivity, clusters: Integers, weights: Floats, residuals: Floats, terms: Floats, exact: Booleans
+    sample: FittedSample, clusters: Integers, weights: Floats, residuals: Floats, terms: Floats, exact: Booleans
 ) -> tuple[Floats, float]:
     """Each cluster's term of the variance, and the degrees of freedom that the clusters leave.
 
@@ -125,7 +127,7 @@ def _by_cluster(
     return sums + sum_by(clusters, terms * exact), float((1 - hat) @ (whole > 0))
 
 
-def estimation_variances(sample: Sensitivity, gradients: Floats, error_variances: Floats) -> Floats:
+def estimation_variances(sample: FittedSample, gradients: Floats, error_variances: Floats) -> Floats:
     """The sandwich variance of many predicted sums at once, from their gradients, (d, p)."""
     root = sample.fit.qr.root
     middle = sample.fit.model.x.gram_in(root, (sample.slope / sample.variances) ** 2 * error_variances)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import optimize, special
 
 from steadfit.stats.arrays import Floats, Integers, divide, sum_by
-from steadfit.stats.survey.blup import Sensitivity
+from steadfit.stats.survey.blup import FittedSample
 from steadfit.stats.survey.survey import Survey
 
 # The errors take the effects' variance at this upper confidence limit: few domains often estimate it as zero.
@@ -28,7 +28,7 @@ class DomainEffects:
     variance: float  # of the effects themselves
 
 
-def domain_effects(survey: Survey, sample: Sensitivity, z: Floats, extra_weights: Floats) -> DomainEffects:
+def domain_effects(survey: Survey, sample: FittedSample, z: Floats, extra_weights: Floats) -> DomainEffects:
     """`z` is how far each sampled unit's mean moves with its domain's effect."""
     domains, n_domains, e = survey.domains, len(survey.observed), sample.residuals
     w = _weights(survey, sample, z, extra_weights)
@@ -57,7 +57,7 @@ def domain_effects(survey: Survey, sample: Sensitivity, z: Floats, extra_weights
     return DomainEffects(shares * kept[domains], mse, variance)
 
 
-def _weights(survey: Survey, sample: Sensitivity, z: Floats, extra_weights: Floats) -> Floats:
+def _weights(survey: Survey, sample: FittedSample, z: Floats, extra_weights: Floats) -> Floats:
     """Equal within a stratum, and such that each stratum weighs what it does in the total.
 
     Under a ratio model these are the total's own weights. Under any other, unlike those, they are never negative.

@@ -9,7 +9,7 @@ from steadfit.stats.survey import totals
 from steadfit.stats.survey.blup import blup, estimation_variances
 from steadfit.stats.survey.domain_effects import domain_effects
 from steadfit.stats.survey.estimate import Estimate, reconcile
-from steadfit.stats.survey.totals import Errors, Overall, Pair, RobustPredictor
+from steadfit.stats.survey.totals import IntervalParts, OverallTotal, RobustPredictor, TotalPair
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,11 @@ class _Predictions:
 
     plain: Floats
     robust: Floats
-    errors: Errors
+    errors: IntervalParts
     robust_variance: Floats
 
 
-def domain_totals(predictors: RobustPredictor, overall: Overall, level: float) -> Pair[Floats]:
+def domain_totals(predictors: RobustPredictor, overall: OverallTotal, level: float) -> TotalPair[Floats]:
     """Each domain is predicted by itself; then the gap to each overall total is shared out."""
     survey, sums = predictors.plain.survey, predictors.plain.frame.domains
     found = _one_by_one(predictors) if survey.holds_domains else _with_effects(predictors, overall)
@@ -42,23 +42,23 @@ def _one_by_one(predictors: RobustPredictor) -> _Predictions:
     sums = plain.frame.domains
     for domain, direction in enumerate(plain.sample.fit.qr.solve(sums.gradient.T).T):
         chosen, own = slice(domain, domain + 1), blup(plain.sample, sums.fitted[domain], direction, sums.noise[domain])
-        treatment = totals.predict(predictors, own, chosen)
+        treatment = totals.treatment_of(predictors, own, chosen)
         variance = totals.robust_variance(plain.sample, own, treatment)
-        parts = vars(totals.errors_of(plain, own, chosen)).values()
+        parts = vars(totals.interval_parts(plain, own, chosen)).values()
         rows.append(np.hstack([own.predicted, own.predicted + treatment.shift, variance, *parts]))
     predicted, robust, variances, *errors_by_domain = np.array(rows).T
     # The formula's term need not be the whole of a domain's effect: an intercept misses one that grows with size.
     # What the residuals show of the rest leaves the estimates alone, and counts as error.
     effects, errors = (
         domain_effects(plain.survey, plain.sample, plain.effect, plain.blup.extra_weights),
-        Errors(*errors_by_domain),
+        IntervalParts(*errors_by_domain),
     )
     left = sum_by(plain.survey.domains, effects.weights * plain.sample.residuals, len(predicted))
     missed = sums.effect**2 * (left**2 + effects.mse) * effects.weights.any()
     return _Predictions(predicted, robust, replace(errors, variance=errors.variance + missed), variances + missed)
 
 
-def _with_effects(predictors: RobustPredictor, overall: Overall) -> _Predictions:
+def _with_effects(predictors: RobustPredictor, overall: OverallTotal) -> _Predictions:
     """The model's prediction plus a shrunken effect. No step takes every unit for every domain."""
     plain, treatment = predictors.plain, overall.treatment
     survey, sample, sums = plain.survey, plain.sample, plain.frame.domains
@@ -85,7 +85,7 @@ def _with_effects(predictors: RobustPredictor, overall: Overall) -> _Predictions
     most_df = max(sample.fit.df_residual, 1)
     df = np.fmin(1 / ((estimation / variance) ** 2 / whole.df + (rest / variance) ** 2 / most_df), most_df)
     # A mean that bends with size shows in the effects, so the second model has nothing to add.
-    errors = Errors(variance, df, np.zeros(n_domains), variance, df, plain.extrapolation)
+    errors = IntervalParts(variance, df, np.zeros(n_domains), variance, df, plain.extrapolation)
     clipped = totals.robust_variance(sample, plain.blup, treatment) - whole.noise
     predicted = sums.fitted + sum_by(survey.domains, own_weights * sample.residuals, n_domains)
     return _Predictions(predicted, robust, errors, estimation * (clipped / (whole.estimation or 1.0)) + rest)

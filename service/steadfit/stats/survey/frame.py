@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.stats.arrays import Floats, Integers, sum_by
-from steadfit.stats.survey.blup import Sensitivity
+from steadfit.stats.survey.blup import FittedSample
 from steadfit.stats.survey.misfit import Beyond
 from steadfit.stats.survey.survey import Survey
 from steadfit.stats.survey.unsampled import predict_block
@@ -73,7 +73,7 @@ class PredictedFrame:
     beyond: Beyond
 
 
-def sum_frame(survey: Survey, sample: Sensitivity) -> PredictedFrame:
+def sum_frame(survey: Survey, sample: FittedSample) -> PredictedFrame:
     """Predict every unsampled unit from the sample's fit."""
     model, shapes, n_domains = survey.model, _shapes(survey, sample), len(survey.observed)
     drawn = np.bincount(survey.strata, minlength=len(survey.unsampled))
@@ -105,7 +105,7 @@ def sum_frame(survey: Survey, sample: Sensitivity) -> PredictedFrame:
     )
 
 
-def _shapes(survey: Survey, sample: Sensitivity) -> Shapes:
+def _shapes(survey: Survey, sample: FittedSample) -> Shapes:
     model, fit = survey.model, sample.fit
     if model.link.name == "identity":
         centre = float(np.abs(fit.mu).mean()) or 1.0

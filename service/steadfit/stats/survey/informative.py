@@ -5,7 +5,7 @@ import numpy as np
 from steadfit.errors import Refusal
 from steadfit.stats.arrays import Floats, Integers, sum_by
 from steadfit.stats.inference import t_quantile
-from steadfit.stats.survey.blup import Blup, Sensitivity, prediction_variance
+from steadfit.stats.survey.blup import Blup, FittedSample, prediction_variance
 from steadfit.stats.survey.frame import N_CLASSES, PredictedFrame
 from steadfit.stats.survey.misfit import add_terms
 from steadfit.stats.survey.oversampling import oversampling_of_mean
@@ -17,7 +17,7 @@ BIAS_SCORE = 3.0
 LEVEL = 0.95  # fixed, so that the caller's `level` does not decide whether there is an answer
 
 
-def require_uninformative(survey: Survey, sample: Sensitivity, frame: PredictedFrame, plain: Blup) -> None:
+def require_uninformative(survey: Survey, sample: FittedSample, frame: PredictedFrame, plain: Blup) -> None:
     """Give each class of size, then of domain, an effect of its own, and see how far the total moves."""
     mu, rates, sums = sample.fit.mu, frame.rates[survey.strata], frame.domains
     effect = frame.shapes.effect(mu, sample.slope, 1 / survey.model.weights)
@@ -54,7 +54,7 @@ def require_uninformative(survey: Survey, sample: Sensitivity, frame: PredictedF
             require(by_class(classes[survey.domains]), sum_by(classes, sums.effect, N_CLASSES), "by `domain`")
 
 
-def _bias(sample: Sensitivity, plain: Blup, columns: Floats, totals: Floats, gradient: Floats) -> float:
+def _bias(sample: FittedSample, plain: Blup, columns: Floats, totals: Floats, gradient: Floats) -> float:
     """The BLUP less that of the model with these columns, if it exceeds both chance and the interval; else 0."""
     added = add_terms(sample, columns)
     imbalance = added.imbalance(totals, gradient)

@@ -22,6 +22,8 @@ LEAST_KEPT = 0.8
 
 @dataclass(frozen=True)
 class Method:
+    """A robust estimator of a total, with its tuning."""
+
     name: MethodName
     threshold: float = np.nan  # huber: in the total's units
     c: float = np.nan  # chambers and cantoni: in standard deviations
@@ -29,6 +31,8 @@ class Method:
 
 @dataclass(frozen=True)
 class Treatment:
+    """What a robust method does to a BLUP, and to each of n sampled units."""
+
     shift: float  # the robust total less the BLUP
     threshold: float  # NaN for a method that does not clip biases
     treated: Booleans  # (n,)
@@ -43,7 +47,9 @@ def method_of(name: MethodName, threshold: float | None, c: float | None) -> Met
     return Method(name, math.nan if threshold is None else threshold, c or DEFAULT_C.get(name, math.nan))
 
 
-def treat(method: Method, plain: Blup, residuals: Floats, robust: Fit | None, robust_predicted: float) -> Treatment:
+def apply_method(
+    method: Method, plain: Blup, residuals: Floats, robust: Fit | None, robust_predicted: float
+) -> Treatment:
     """`residuals` are the plain fit's, and `robust_predicted` is the robust fit's sum over the same unsampled units."""
     if robust is None:
         threshold, cuts = clip_biases(plain.biases, method.threshold if method.name == "huber" else None)

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit.stats.arrays import Floats, Integers, row_squares, sum_by
 from steadfit.stats.inference import t_quantile
-from steadfit.stats.survey.blup import Sensitivity
+from steadfit.stats.survey.blup import FittedSample
 
 ALIASED_SHARE = 1e-12  # of a column's sum of squares
 # The random walk of y / mu beyond the sample's range. These were set on real populations, whose giants exceed the
@@ -46,7 +46,7 @@ class Beyond:
     domains: Integers
 
 
-def add_terms(sample: Sensitivity, columns: Floats) -> AddedTerms:
+def add_terms(sample: FittedSample, columns: Floats) -> AddedTerms:
     """`columns`, (n, k), give how far each new coefficient moves each mean. Aliased ones add nothing."""
     x, precision = sample.fit.model.x, 1 / sample.variances[:, np.newaxis]
     slope = sample.slope[:, np.newaxis]
@@ -88,7 +88,7 @@ def interval(
     return np.minimum(low, curved - curved_margin), np.maximum(high, curved + curved_margin)
 
 
-def walk_variance(sample: Sensitivity, *, totals_only: bool) -> float:
+def walk_variance(sample: FittedSample, *, totals_only: bool) -> float:
     """The variance that y / mu gains with each unit of log mu. It grows with the relative misfit sum |e| / sum |y|.
 
     A linear model takes large units to be relatively closer to their means. Where the sample bears that out, as

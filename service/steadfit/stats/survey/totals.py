@@ -14,11 +14,11 @@ from steadfit.stats.glm.model import Convergence, Model
 from steadfit.stats.glm.robust import HUBER_C, fit_robust
 from steadfit.stats.inference import t_quantile
 from steadfit.stats.survey import misfit
-from steadfit.stats.survey.blup import Blup, Sensitivity, blup, prediction_variance, sensitivity
+from steadfit.stats.survey.blup import Blup, FittedSample, blup, fitted_sample, prediction_variance
 from steadfit.stats.survey.estimate import Estimate, Support, estimate
 from steadfit.stats.survey.frame import PredictedFrame, sum_frame
 from steadfit.stats.survey.informative import require_uninformative
-from steadfit.stats.survey.methods import Method, Treatment, require_few_outliers, treat
+from steadfit.stats.survey.methods import Method, Treatment, apply_method, require_few_outliers
 from steadfit.stats.survey.survey import Survey
 from steadfit.stats.survey.unsampled import sum_unsampled
 
@@ -30,7 +30,7 @@ class PlainPredictor:
     """A survey's maximum-likelihood fit, and what it predicts. Every robust method starts from it."""
 
     survey: Survey
-    sample: Sensitivity
+    sample: FittedSample
     frame: PredictedFrame
     curved: misfit.AddedTerms  # the second model, whose mean may bend with size
     walk: float  # see `walk_variance`
@@ -42,9 +42,9 @@ class PlainPredictor:
         return blup(self.sample, sums.fitted[0], self.sample.fit.qr.solve(sums.gradient[0]), sums.noise[0])
 
     @cached_property
-    def errors(self) -> "Errors":
+    def errors(self) -> "IntervalParts":
         """Of the whole population's BLUP."""
-        return errors_of(self, self.blup, EVERY_DOMAIN)
+        return interval_parts(self, self.blup, EVERY_DOMAIN)
 
     @cached_property
     def extrapolation(self) -> Floats:
@@ -81,7 +81,7 @@ class RobustPredictor:
 
 
 @dataclass(frozen=True)
-class Errors:
+class IntervalParts:
     """What the intervals of some totals are made of. Each array has an entry for each total."""
 
     variance: Floats
@@ -93,14 +93,18 @@ class Errors:
 
 
 @dataclass(frozen=True)
-class Pair(Generic[Values]):
+class TotalPair(Generic[Values]):
+    """A plain total and its robust form, or those of each domain."""
+
     blup: Estimate[Values]
     total: Estimate[Values]
 
 
 @dataclass(frozen=True)
-class Overall:
-    estimates: Pair[float]
+class OverallTotal:
+    """The whole population's totals, with the biases and the treatment behind them."""
+
+    estimates: TotalPair[float]
     plain: Blup
     treatment: Treatment
     bounded: bool  # a total was impossible, and was moved to its bound
@@ -115,7 +119,7 @@ def fit_plain(model: Model, start: Floats | None = None) -> Fit:
 
 def plain_predictor(survey: Survey, fit: Fit) -> PlainPredictor:
     """Predict the unsampled units, from a fit to the sample."""
-    sample = sensitivity(survey, fit)
+    sample = fitted_sample(survey, fit)
     frame = sum_frame(survey, sample)
     require_possible(fit.model.family, frame.domains.size, frame.domains.fitted, survey.observed)
     curved = misfit.add_terms(sample, frame.shapes.curvature(fit.eta, fit.mu, sample.slope)[:, np.newaxis])
@@ -156,10 +160,10 @@ def require_possible(family: Family, size: Floats, fitted: Floats, observed: Flo
         )
 
 
-def overall_total(predictors: RobustPredictor, level: float) -> Overall:
+def overall_total(predictors: RobustPredictor, level: float) -> OverallTotal:
     """The BLUP and the robust total of the whole population."""
     plain, survey = predictors.plain, predictors.plain.survey
-    treatment = predict(predictors, plain.blup, EVERY_DOMAIN)
+    treatment = treatment_of(predictors, plain.blup, EVERY_DOMAIN)
     require_few_outliers(predictors.method, survey.model, plain.blup, treatment)
     observed = survey.observed.sum(keepdims=True)
     possible = survey.support.totals(observed, plain.frame.domains.size.sum(keepdims=True))
@@ -169,16 +173,16 @@ def overall_total(predictors: RobustPredictor, level: float) -> Overall:
     pair = pair_of(value, total, plain.errors, variance, level, possible)
     single = (Estimate(*(float(part[0]) for part in vars(each).values())) for each in (pair.blup, pair.total))
     moved = np.abs(bounded - unbounded) > 1e-12 * np.abs(survey.model.y).sum()
-    return Overall(Pair(*single), plain.blup, treatment, bool(moved.any()))
+    return OverallTotal(TotalPair(*single), plain.blup, treatment, bool(moved.any()))
 
 
-def predict(predictors: RobustPredictor, plain: Blup, domains: slice) -> Treatment:
+def treatment_of(predictors: RobustPredictor, plain: Blup, domains: slice) -> Treatment:
     """How the method treats the BLUP of these domains."""
     predicted = float(predictors.robust_fitted[domains].sum())
-    return treat(predictors.method, plain, predictors.plain.sample.residuals, predictors.robust, predicted)
+    return apply_method(predictors.method, plain, predictors.plain.sample.residuals, predictors.robust, predicted)
 
 
-def errors_of(plain: PlainPredictor, total: Blup, domains: slice) -> Errors:
+def interval_parts(plain: PlainPredictor, total: Blup, domains: slice) -> IntervalParts:
     """For the BLUP of one domain, or of all: its variance, the second model's, and that of extrapolation."""
     sums, curved, first = plain.frame.domains.of(domains), plain.curved, total.variance
     imbalance = curved.imbalance(sums.curvature, sums.gradient[0])
@@ -193,10 +197,10 @@ def errors_of(plain: PlainPredictor, total: Blup, domains: slice) -> Errors:
         # Totals hide giants, but show what the units hold beyond ones like the sample's. That counts as one step out.
         far = max(far, plain.walk * max(float(sums.fitted[0] - sums.alike[0]), 0.0) ** 2)
     parts = [first.total, first.df, imbalance @ curved.effects, second.total, second.df, far]
-    return Errors(*np.array(parts)[:, np.newaxis])
+    return IntervalParts(*np.array(parts)[:, np.newaxis])
 
 
-def robust_variance(sample: Sensitivity, plain: Blup, treatment: Treatment) -> float:
+def robust_variance(sample: FittedSample, plain: Blup, treatment: Treatment) -> float:
     """The BLUP's variance with psi(B) B in place of B^2.
 
     With psi(B)^2 it would be too small, since the threshold itself varies from one sample to the next.
@@ -207,8 +211,13 @@ def robust_variance(sample: Sensitivity, plain: Blup, treatment: Treatment) -> f
 
 
 def pair_of(
-    value: Floats, total: Floats, errors: Errors, robust_variance: Floats, level: float, possible: tuple[Floats, Floats]
-) -> Pair[Floats]:
+    value: Floats,
+    total: Floats,
+    errors: IntervalParts,
+    robust_variance: Floats,
+    level: float,
+    possible: tuple[Floats, Floats],
+) -> TotalPair[Floats]:
     """Errors and intervals for BLUPs and their robust totals. The distance between the two counts as bias."""
     t, curved = t_quantile(level, errors.df), value + errors.curved_shift
     curved_margin = t_quantile(level, errors.curved_df) * np.sqrt(errors.curved_variance)
@@ -220,7 +229,7 @@ def pair_of(
         ends = misfit.interval(centre, margin, errors.extrapolation, curved, curved_margin, level)
         return estimate(centre, variance + bias, ends, possible)
 
-    return Pair(around(value, errors.variance), around(total, robust_variance))
+    return TotalPair(around(value, errors.variance), around(total, robust_variance))
 
 
 def _require_convergence(record: Convergence, what: str, remedy: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from steadfit.stats.arrays import Booleans, Floats, expand_to_rows
 from steadfit.stats.glm.fit import Fit
-from steadfit.stats.survey.totals import Overall
+from steadfit.stats.survey.totals import OverallTotal
 from steadfit.stats.survey.unsampled import Block, predict_block
 
 
@@ -31,7 +31,7 @@ class UnsampledValues:
     conditional_bias: Floats  # its prediction's error; NaN where its response is not known
 
 
-def sampled_values(fit: Fit, overall: Overall, observed: Floats, modelled: Booleans) -> SampledValues:
+def sampled_values(fit: Fit, overall: OverallTotal, observed: Floats, modelled: Booleans) -> SampledValues:
     """`observed` has the whole sample's responses, and the `fit` is to those that are `modelled`."""
     biases, undefined = expand_to_rows(overall.plain.biases, modelled, fill=0.0), np.full(len(observed), np.nan)
     shift = overall.estimates.total.estimate - overall.estimates.blup.estimate
@@ -54,7 +54,7 @@ def unsampled_values(fit: Fit, blocks: Iterable[Block], known: Floats) -> Unsamp
     return UnsampledValues(fitted, fitted - known)
 
 
-def _adjusted_values(y: Floats, overall: Overall) -> Floats | None:
+def _adjusted_values(y: Floats, overall: OverallTotal) -> Floats | None:
     plain, cuts = overall.plain, overall.treatment.cuts
     weighted = plain.extra_weights * y
     linear = abs(weighted.sum() - plain.predicted) <= 1e-8 * np.abs(weighted).sum()
