@@ -25,7 +25,7 @@ class Refusal(Exception):
         self.column = column
 
     def copy(self) -> "Refusal":
-        """The same without its traceback, which holds on to the request's data."""
+        """This refusal without its traceback, which holds on to the request's data."""
         return Refusal(self.code, self.detail, self.status, self.field)
 
 
@@ -58,6 +58,6 @@ def quote_some(values: Iterable[object]) -> str:
 
 
 def rows_named(rows: Sequence[int]) -> str:
-    """As in "row 4 (from 0)" and "rows 4, 9 (from 0)"."""
+    """Some rows for a message, as in "row 4 (from 0)" and "rows 4, 9 (from 0)"."""
     listed = ", ".join(map(str, rows[:EXCERPTS_SHOWN])) + " and more" * (len(rows) > EXCERPTS_SHOWN)
     return f"row{'s' * (len(rows) > 1)} {listed} (from 0)"

@@ -158,7 +158,7 @@ def cluster_notices(n_clusters: int | None) -> Iterator[Notice]:
 
 
 def count(n: int, noun: str) -> str:
-    """As in "1 row" and "2,000 rows"."""
+    """A number with its noun, as in "1 row" and "2,000 rows"."""
     return f"{n:,} {noun}" + "s" * (n != 1)
 
 

@@ -15,7 +15,7 @@ from steadfit_schemas.common import Coefficient, Convergence, WithFamily, WithRe
 
 
 def family_and_link(request: WithFamily) -> tuple[Family, Link]:
-    """Those that a request names, with the family's default link if it names none."""
+    """The family and link that a request names, with the family's default link if it names none."""
     family = FAMILIES[request.family]
     return family, LINKS[request.link or family.default_link]
 

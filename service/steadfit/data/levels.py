@@ -64,7 +64,7 @@ def codes_of(column: Column, levels: Sequence[Level]) -> Integers:
 
 
 def numbered(table: Table, name: str) -> tuple[Integers, int]:
-    """Each row's level, from 0 without gaps, and their number, where no level will be shown."""
+    """Each row's level as a number from 0 without gaps, and how many there are. Faster than naming the levels."""
     column = table.labels(name)
     require_exact(column, name, table)
     if isinstance(column, Numbers):

@@ -119,7 +119,7 @@ class Table:
         return alike[0] if len(alike) == 1 else None
 
     def require(self, name: str) -> str:
-        """The same, or a refusal that suggests the nearest name."""
+        """The column's name as `find` gives it, or a refusal that suggests the nearest name."""
         if (found := self.find(name)) is not None:
             return found
         spellings = {known.casefold(): known for known in list(self.columns)[:1000]}
@@ -162,7 +162,7 @@ class Table:
         return complete
 
     def without_gaps(self) -> "Table":
-        """Only those rows. R: `na.omit`."""
+        """Only the rows that have a value in every column. R: `na.omit`."""
         return self.where(self.complete_rows())
 
     def require_complete(self, remedy: str) -> None:

@@ -78,7 +78,7 @@ def model_of(data: ModelFrame, kind: Kind, variable: Variable | None = None) -> 
 
 
 def fit_model(data: ModelFrame, kind: Kind = LINEAR) -> Fitted:
-    """R: `lm`, `glm`, `MASS::glm.nb` or `robustbase::glmrob`."""
+    """Fit a model of any kind to its rows. R: `lm`, `glm`, `MASS::glm.nb` or `robustbase::glmrob`."""
     model, event = model_of(data, kind)
     fit = fit_likelihood(model)
     fit = fit if kind.c is None else fit_robust(fit, kind.c)

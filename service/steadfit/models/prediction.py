@@ -29,7 +29,10 @@ class Wanted:
 
 
 def predict_rows(stored: StoredModel, rows: Table, weights: Floats, wanted: Wanted) -> Predictions:
-    """For rows without gaps. One counts as extrapolated also if any of its numbers is outside the fitted range."""
+    """Predict rows without gaps, on the scale and with the intervals that are `wanted`.
+
+    A row counts as extrapolated also if any of its numbers is outside the fitted range.
+    """
     x, offset = build_matrix(stored.coding, rows, stored.centre), offset_of(stored.coding.formula, rows)
     found = predict(stored.reduced, x, offset, weights, wanted.level, wanted.simultaneous, wanted.n_intervals)
     n_rows = wanted.n_intervals or int(np.count_nonzero(~np.isnan(found.fitted)))

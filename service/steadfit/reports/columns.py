@@ -32,17 +32,17 @@ def counts(name: str, values: Iterable[int | None]) -> ReportColumn:
 
 
 def numbers(name: str, values: Figures) -> ReportColumn:
-    """For values in different units, such as coefficients."""
+    """A column of values in different units, such as coefficients."""
     return ReportColumn(name, wording.aligned(values))
 
 
 def separate(name: str, values: Figures) -> ReportColumn:
-    """For values so unlike that each is rounded by itself."""
+    """A column of values so unlike that each is rounded by itself."""
     return ReportColumn(name, list(map(wording.number, values)))
 
 
 def inputs(name: str, values: Floats) -> ReportColumn:
-    """For a predictor's values, with the digits that tell close ones apart, and no separator in a year."""
+    """A column of a predictor's values, with the digits that tell close ones apart, and no separator in a year."""
     known = np.unique(values[np.isfinite(values)])
     spread = np.abs(known).max() / np.diff(known).min() if len(known) > 1 else 1.0
     digits = int(np.clip(np.ceil(np.log10(spread)) + 2, 6, 15))
@@ -50,12 +50,12 @@ def inputs(name: str, values: Floats) -> ReportColumn:
 
 
 def amounts(name: str, values: Figures) -> ReportColumn:
-    """For values in one unit, such as totals."""
+    """A column of values in one unit, such as totals."""
     return ReportColumn(name, wording.aligned(values, extra_decimals=0))
 
 
 def rounded(name: str, values: Figures, decimals: int = 2) -> ReportColumn:
-    """For values whose scale is known, such as t statistics."""
+    """A column of values whose scale is known, such as t statistics."""
     return ReportColumn(name, [wording.fixed(value, decimals) for value in values])
 
 
@@ -99,5 +99,5 @@ def cut_note(shown: int, total: int, which: str) -> str:
 
 
 def notes(*sentences: str) -> str:
-    """Those that are not empty, as one note under a table."""
+    """Join the sentences that are not empty, as one note under a table."""
     return " ".join(filter(None, sentences))

@@ -58,7 +58,7 @@ STYLE: dict[Any, Any] = {
 
 
 def as_svg(plot: Plot) -> bytes | None:
-    """None if the plot has no value to show."""
+    """Draw a plot as an SVG image; None if it has no value to show."""
     # Matplotlib's warnings, such as that of a missing glyph, would copy a caller's text to the log.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         categories = [

@@ -26,7 +26,7 @@ def number(value: float | None) -> str:
 
 
 def aligned(values: Iterable[float | None], extra_decimals: int = 3, digits: int = DIGITS) -> list[str]:
-    """With the same decimals: those of the largest value, and up to `extra_decimals` more for the smallest."""
+    """Format numbers with the same decimals: the largest one's, and up to `extra_decimals` more for the smallest."""
     values = list(values)
     needs = decimals_for(values, digits) or [0]
     decimals = min(max(needs), min(needs) + extra_decimals, MOST_DECIMALS)
@@ -41,7 +41,7 @@ def decimals_for(values: Iterable[float | None], digits: int) -> list[int]:
 
 
 def fixed(value: float | None, decimals: int, floor: float = 0) -> str:
-    """In full, unless its size is below `floor` or enormous."""
+    """Format a number with so many decimals, or in short if its size is below `floor` or enormous."""
     if not is_known(value):
         return MISSING
     if 0 < abs(value) < floor or abs(value) >= LARGEST_IN_FULL:
@@ -50,7 +50,7 @@ def fixed(value: float | None, decimals: int, floor: float = 0) -> str:
 
 
 def plain(value: float, digits: int) -> str:
-    """With no trailing zeros, and thousands marked only from 10,000 on, so that a year reads as one."""
+    """Format a number with no trailing zeros. Thousands are marked from 10,000 on, so that a year reads as one."""
     if not is_known(value):
         return MISSING
     if 10**digits <= abs(value) < LARGEST_IN_FULL:
@@ -98,7 +98,7 @@ def words(code: str) -> str:
 
 
 def text_width(text: str) -> int:
-    """In a terminal's cells, where an ideograph takes two and an accent none."""
+    """The width of text in a terminal's cells, where an ideograph takes two and an accent none."""
     return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))
 
 

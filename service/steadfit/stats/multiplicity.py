@@ -10,7 +10,7 @@ Adjustment = Literal["none", "holm", "bh"]
 
 
 def adjust(p_values: Floats, method: Adjustment) -> Floats:
-    """By Holm's step-down rule, or Benjamini and Hochberg's step-up one. NaN stays NaN, and is no test."""
+    """Adjust p-values by Holm's step-down rule, or Benjamini and Hochberg's step-up one. NaN is no test."""
     adjusted, m = p_values.copy(), int(np.count_nonzero(~np.isnan(p_values)))
     if method == "none":
         return adjusted
@@ -23,7 +23,7 @@ def adjust(p_values: Floats, method: Adjustment) -> Floats:
 
 
 def adjust_within(p_values: Floats, families: Integers, method: Adjustment) -> Floats:
-    """The same, for each family of tests by itself. `families` numbers them from 0."""
+    """Adjust each family of p-values by itself. `families` numbers them from 0."""
     adjusted = np.empty(len(families))
     for rows in np.split(np.argsort(families, kind="stable"), np.bincount(families).cumsum()):
         adjusted[rows] = adjust(p_values[rows], method)

@@ -95,7 +95,7 @@ class ProcessPool:
 
     @property
     def running(self) -> int:
-        """Those that are up and warm."""
+        """How many workers are up and warm."""
         return len(self._live)
 
     async def serve(self) -> None:

@@ -33,7 +33,7 @@ class Specification:
 
     @property
     def shared_columns(self) -> list[str]:
-        """Those that every fit reads."""
+        """The columns that every fit reads."""
         return [name for name in (*self.formula.predictor_columns, self.weights, self.cluster) if name is not None]
 
     @cached_property

@@ -59,7 +59,7 @@ def figure_records(figure: CellEstimates) -> Iterator[SurveyEstimate]:
 
 
 def estimate_records(estimates: estimate.Estimate[Floats]) -> list[Estimate | None]:
-    """None where an estimate is undefined."""
+    """A record for each estimate, or None where it is undefined."""
     return [
         Estimate.model_construct(FIELDS[Estimate], **values) if math.isfinite(values["estimate"]) else None
         for values in records(estimates)

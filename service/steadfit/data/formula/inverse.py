@@ -52,7 +52,7 @@ FUNCTION_STEPS = {
 
 
 def inverse_of(node: Node) -> Inverse:
-    """As many steps as can be undone."""
+    """The inverse of a response's transform, for as many of its outer steps as can be undone."""
     steps = []
     while (peeled := _peel(node)) is not None:
         node, step = peeled

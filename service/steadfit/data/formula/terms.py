@@ -42,7 +42,7 @@ class Formula:
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
-        """Those of the terms, each once, in order of appearance."""
+        """The terms' variables, each once, in order of appearance."""
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
 
     @cached_property

@@ -40,7 +40,7 @@ def group(in_sample: Column, in_frame: Column) -> Grouping:
 
 
 def group_by(key: Variable, sample: Table, frame: Table) -> Grouping:
-    """The same for a variable, whose values must be exact enough to serve as labels."""
+    """Number a variable's levels alike in both tables. Its values must be exact enough to serve as labels."""
     for table in (sample, frame):
         require_exact(column_of(key, table), key.label, table)
     return group(column_of(key, sample), column_of(key, frame))

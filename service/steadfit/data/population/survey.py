@@ -12,7 +12,7 @@ from steadfit.stats.survey.survey import Survey
 
 
 def survey_of(sample: Sample, unsampled: Unsampled, qr: QR) -> Survey:
-    """`qr` is that of the sample's fit, which says what it can predict."""
+    """The arrays that totals are estimated from. `qr` is that of the sample's fit, which says what it can predict."""
     domains, responses, cluster = unsampled.domains, sample.response.values, sample.roles.cluster
     if cluster in [factor.column for factor in sample.coding.factors]:
         cluster = None  # each has its own effect, and every unsampled unit belongs to one that was sampled

@@ -63,7 +63,7 @@ class Unsampled:
 
 
 def read_unsampled(sample: Sample, source: Table) -> Unsampled:
-    """`source` is the request's `population`, `nonsampled` or `population_totals`."""
+    """Find the units outside the sample, in the request's `population`, `nonsampled` or `population_totals`."""
     roles = sample.roles
     if source.field == "population_totals":
         totals.summed_columns(sample)

@@ -141,7 +141,10 @@ def interpret(cells: pl.Series, mark: DecimalMark, reading: Reading) -> Column |
 
 
 def with_flags(column: Text, reading: Reading) -> Text:
-    """With a fault if it is numbers with flags. JSON and Parquet call those text, yet they are no more a factor."""
+    """Mark a text column as faulty if it is really numbers with flags.
+
+    JSON and Parquet call those text, yet they are no more a factor than in a CSV.
+    """
     cells = column.values
     if column.fault or column.categorical or not any(map(STARTS_AS_NUMBER.match, cells.drop_nulls()[:CELLS_EXAMINED])):
         return column

@@ -62,7 +62,7 @@ def find_total(cells: pl.DataFrame, mark: DecimalMark, reading: Reading) -> tupl
 
 
 def margin_notices(reading: Reading, skipped: Sequence[int], kept_totals: Sequence[int]) -> Iterator[tuple[str, str]]:
-    """`skipped` are lines of the file, from 1; `kept_totals` are rows of the table."""
+    """Warn of the file's lines (from 1) that were `skipped`, and of the table's rows that look like totals."""
     if skipped:
         lines = ", ".join(map(str, sorted(skipped)))
         yield (

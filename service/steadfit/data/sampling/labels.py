@@ -34,7 +34,7 @@ def crossed_names(text: str) -> list[str]:
 
 
 def cross(table: Table, names: Sequence[str]) -> Crossing:
-    """For columns without gaps. With no names, there is one cell."""
+    """The cells of the table that crosses these columns, which have no gaps. With no names, there is one cell."""
     codes: Integers = np.zeros(table.n_rows, np.int8)
     cells: list[tuple[Level | bool, ...]] = [()]
     for name in names:

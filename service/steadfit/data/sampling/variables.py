@@ -72,7 +72,7 @@ def indicators(categories: Crossing, rows: Integers | slice) -> Iterator[tuple[L
 
 @blaming("derived")
 def read_derived(text: str, table: Table, variables: Collection[str]) -> Derived:
-    """`variables` are the table's columns that have totals."""
+    """Parse arithmetic on totals, such as `y / x`. `variables` are the table's columns that have totals."""
     check_expression(node := parse_expression(text, "derived"))
     names = list(dict.fromkeys(column_names(node)))
     if not names or not all(map(_is_smooth, walk(node))):

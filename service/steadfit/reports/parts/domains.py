@@ -45,7 +45,7 @@ def estimate_columns(
 
 
 def domain_table(domains: DomainRecords, plain: str, level: float) -> ReportTable:
-    """`plain` is the field of the total that is not robust."""
+    """Each domain's total and sizes. `plain` names the field of the total that is not robust."""
     shown, note = shown_domains(domains)
     beside = {plain.upper(): each(each(shown, plain), "estimate")}
     if plain == "eblup":

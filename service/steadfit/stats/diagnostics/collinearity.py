@@ -32,7 +32,10 @@ def error_inflation(gvif: float, df: int) -> float:
 
 
 def condition_numbers(fit: LeastSquares) -> tuple[float, float]:
-    """Of the weighted columns that are not aliased: as given, and scaled to unit length as Belsley advises."""
+    """The largest singular value over the smallest, of the weighted columns that are not aliased.
+
+    First as they are given, and then scaled to unit length, as Belsley advises. R: `kappa(exact = TRUE)`.
+    """
     if not fit.qr.rank:
         return np.nan, np.nan
     triangle, kept = fit.qr.triangle, fit.qr.kept

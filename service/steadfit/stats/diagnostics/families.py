@@ -13,13 +13,13 @@ CALIBRATION_GROUPS = 10
 
 
 def overdispersion(fit: Fit) -> Test:
-    """One-sided and normal: Farrington's test, on all of a fit's rows."""
+    """Farrington's test that a fit's rows vary more than its family says. It is one-sided and normal."""
     n_rows = len(fit.mu)
     return upper_normal(float(farrington(fit.model, fit.mu, np.full(n_rows, True), fit.df_residual / n_rows)))
 
 
 def excess_zeros(fit: Fit) -> Test:
-    """One-sided and normal: the zeros beyond those expected of Poisson counts, allowing for the fitted coefficients."""
+    """Test for more zeros than Poisson counts would have. One-sided and normal, it allows for the fitted means."""
     model = fit.model
     chances = np.exp(-fit.mu * model.weights)
     slopes = model.x.transpose_dot(chances * model.weights * model.link.slope(fit.eta, fit.mu)) @ fit.qr.root

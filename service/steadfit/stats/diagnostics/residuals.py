@@ -44,7 +44,7 @@ def plotted_residuals(fit: Fit, measures: Influence) -> Residuals:
 
 
 def standardized_pearson(fit: Fit, measures: Influence) -> Floats:
-    """R: `rstandard(type = "pearson")`."""
+    """Each Pearson residual over sqrt(dispersion (1 - leverage)). R: `rstandard(type = "pearson")`."""
     return measures.pearson_residual / np.sqrt(fit.dispersion * (1 - measures.leverage))
 
 

@@ -57,7 +57,7 @@ class Batch:
 
 
 def summary_of(fit: Fit, covariance: Covariance) -> Summaries:
-    """That of a fit that was made alone."""
+    """The summary of a fit that was made alone, in the form that a batch gives."""
     x, qr, linear = fit.model.x, fit.qr, fit.least_squares
     estimate = np.where(qr.kept, x.uncentre(fit.coefficients), np.nan)
     if fit.model.is_linear:

@@ -13,7 +13,10 @@ from steadfit.stats.linear.covariance import Covariance, coefficient_table
 
 
 def model_covariance(fit: Fit) -> Covariance:
-    """As in R, tests use t where the dispersion is estimated, and are otherwise normal."""
+    """The coefficients' covariance if the model is right: dispersion (X'WX)^-1, or a robust fit's own. R: `vcov`.
+
+    Tests use t where the dispersion is estimated, and are otherwise normal.
+    """
     df = fit.df_residual if fit.model.family.free_dispersion else np.inf
     if fit.c is None:
         return Covariance(math.sqrt(fit.dispersion), df)

@@ -47,7 +47,7 @@ class Fit:
 
     @property
     def qr(self) -> QR:
-        """Of X'WX, the expected information times the dispersion; for a robust fit, of its equations' slope."""
+        """The factor of X'WX, the expected information times the dispersion; or of a robust fit's equations' slope."""
         return self.least_squares.qr
 
     @property
@@ -106,7 +106,10 @@ class Fit:
 
 
 def fit_glm(model: Model, start: Floats | None = None) -> Fit:
-    """`start` may give coefficients near the answer. It changes the time taken, not the fit. Any theta is held."""
+    """Maximise the likelihood by iteratively reweighted least squares, with any theta held. R: `glm.fit`.
+
+    `start` may give coefficients near the answer. It changes the time taken, not the fit.
+    """
     if not model.is_linear:
         if not has_one_peak(model):
             return _from_scratch(model)

@@ -26,7 +26,7 @@ class Goodness:
 
 
 def goodness(fit: Fit) -> Goodness:
-    """R: `deviance`, `logLik`, `AIC` and `BIC`."""
+    """A fit's deviances, log-likelihood and criteria. R: `deviance`, `logLik`, `AIC` and `BIC`."""
     model, likelihood = fit.model, log_likelihood(fit)
     clipped = None if fit.c is None else int((np.abs(model.y - fit.mu) > fit.c * fit.spread).sum())
     aic, bic = (
@@ -36,7 +36,7 @@ def goodness(fit: Fit) -> Goodness:
 
 
 def log_likelihood(fit: Fit) -> float:
-    """At its maximum. NaN for a robust fit, a quasi family, and counts that are not whole."""
+    """The log-likelihood at its maximum. NaN for a robust fit, a quasi family, and counts that are not whole."""
     model = fit.model
     return model.family.log_likelihood(model.y, fit.mu, model.weights, fit.deviance) if fit.c is None else math.nan
 

@@ -58,7 +58,7 @@ def adjusted_means(fit: Fit, grid: Floats, covariance: Covariance, level: float)
 
 
 def ratios_of(table: Coefficients, link: Link) -> Ratios | None:
-    """Of odds under a logit link, and of means under a log link. Other links have none."""
+    """Odds ratios under a logit link, and ratios of means under a log link. Other links have none."""
     if link.name not in ("logit", "log"):
         return None
     return Ratios(*np.exp([table.estimate, table.conf_low, table.conf_high]))

@@ -29,10 +29,11 @@ class Moments:
 
 
 def huber_moments(family: Family, mu: Floats, precision: Floats, c: float, dispersion: float = 1.0) -> Moments:
-    """`precision` is the weight over the dispersion: trials, exposure, or the gamma's shape.
+    """The expectations that make a robust fit consistent, for Pearson residuals that are clipped at `c`.
 
-    Quasi-Poisson counts are taken to be negative binomial, or below a dispersion of 1 a scaled Poisson. For amounts,
-    whose unit must not matter, pass an infinite `dispersion`: that limit is a gamma.
+    `precision` is the weight over the dispersion: trials, exposure, or the gamma's shape. Quasi-Poisson counts are
+    taken to be negative binomial, or below a dispersion of 1 a scaled Poisson. For amounts, whose unit must not matter,
+    pass an infinite `dispersion`: that limit is a gamma.
     """
     moments = _PARTIAL_MOMENTS[family.distribution]
     if family.is_quasi and dispersion > 1 + 1e-6:

@@ -16,7 +16,7 @@ GROSS, MOST_GROSS = 4.0, 0.15  # a deviance residual, and the share of rows that
 
 
 def testable_rows(model: Model) -> Booleans:
-    """Those whose variance the family fixes, and that could have another, as a response of 0 or 1 cannot."""
+    """The rows whose variance the family fixes, and that could have another, as a response of 0 or 1 cannot."""
     return (
         model.grouped_rows if model.family.name == "binomial" else np.full(len(model.y), model.family.name == "poisson")
     )

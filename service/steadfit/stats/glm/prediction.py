@@ -37,7 +37,7 @@ class ResponseModel:
 
 
 def response_model(fit: Fit, *, grouped: bool) -> ResponseModel:
-    """That of a fit. A binomial response that came `grouped`, as counts of events and failures, is never binary."""
+    """What a fit says of new responses. One that came `grouped`, as events and failures, is never binary."""
     model, df = fit.model, fit.df_residual if fit.n_parameters > fit.qr.rank else math.inf
     binary = model.family.distribution == "binomial" and not grouped and bool(np.isin(model.y, (0, 1)).all())
     return ResponseModel(model.family, model.link, _dispersion_for_new(fit), df, binary, model.has_counts)
@@ -55,7 +55,10 @@ def _dispersion_for_new(fit: Fit) -> float:
 
 @np.errstate(all="ignore")
 def on_response_scale(model: ResponseModel, linear: Predictions, weights: Floats, multiplier: float) -> Predictions:
-    """`linear` is for the linear predictor. A new response lies within `multiplier` standard deviations, if normal."""
+    """Map the predictions of the `linear` predictor to means, and add an interval for a new response.
+
+    That has the level at which a normal response would lie within `multiplier` standard deviations.
+    """
     link, ends = model.link, (linear.mean_low, linear.mean_high)
     means = mean_intervals(model.family, link, linear.fitted, linear.std_error, ends)
     mu, std_error = means.estimate, means.std_error

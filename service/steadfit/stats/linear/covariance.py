@@ -56,7 +56,7 @@ class Covariance:
         return unseen
 
     def understates(self, x: Matrix, root: Floats) -> Booleans:
-        """For which rows' combinations of the coefficients those directions matter."""
+        """Which rows' combinations of the coefficients depend on the `unseen` directions."""
         if not self.unseen.size:
             return np.zeros(x.n_rows, dtype=bool)
         return x.quadratic_forms(root @ self.unseen) > UNSEEN_SHARE * x.quadratic_forms(root)
@@ -87,12 +87,12 @@ def coefficient_table(
 
 
 def standard_errors(x: Matrix, root: Floats, kept: Booleans, covariance: Covariance) -> Floats:
-    """Those of the coefficients as the caller gave their columns; NaN for an aliased one."""
+    """The coefficients' standard errors, for the columns as the caller gave them; NaN for an aliased one."""
     return np.where(kept & (covariance.df > 0), _lengths(covariance.root_of(x.uncentre(root))), np.nan)
 
 
 def understated_coefficients(fit: LeastSquares, covariance: Covariance) -> Booleans:
-    """Those of whose variance a sandwich misses a part."""
+    """Which coefficients have variance that a sandwich misses, since one row or cluster decides a part of them."""
     if not covariance.unseen.size:
         return np.zeros(fit.x.n_columns, dtype=bool)
     return covariance.understates(Matrix.plain(np.eye(fit.x.n_columns)), fit.x.uncentre(fit.qr.root))
@@ -105,7 +105,10 @@ def covariance_matrix(fit: LeastSquares, covariance: Covariance) -> Floats:
 
 
 def heteroscedastic(fit: LeastSquares, classical: Covariance, kind: Sandwich, leverage: Floats | None) -> Covariance:
-    """R: `vcovHC`. HC2 and HC3 need the `leverage`, which must be below 1."""
+    """White's sandwich, (X'WX)^-1 X' diag(w^2 e^2) X (X'WX)^-1, which allows unequal variances. R: `vcovHC`.
+
+    HC2 and HC3 need the `leverage`, which must be below 1.
+    """
     squares = squared_scores(_scores(fit), kind, leverage, fit.x.n_rows / fit.df_residual)
     return replace(classical, sandwich=fit.x.gram_root_in(fit.qr.root, squares))
 
@@ -118,7 +121,10 @@ def squared_scores(scores: Floats, kind: Sandwich, leverage: Floats | None, rows
 
 
 def clustered(fit: LeastSquares, classical: Covariance, clusters: Integers, *, linear: bool) -> Covariance:
-    """R: `vcovCL`, whose type is HC1 for a `linear` model and HC0 for others. Tests are t on the clusters less 1."""
+    """The sandwich on each cluster's sum of scores, which allows related errors within clusters. R: `vcovCL`.
+
+    Its type is HC1 for a `linear` model and HC0 for others. Tests are t on the clusters less 1.
+    """
     n_clusters = int(clusters.max()) + 1
     correction = n_clusters / (n_clusters - 1) * ((fit.x.n_rows - 1) / fit.df_residual if linear else 1.0)
     sums = fit.x.summed(clusters, n_clusters, _scores(fit) * math.sqrt(correction))
@@ -148,7 +154,7 @@ def _sandwich_test(departures: Floats, root: Floats, covariance: Covariance, giv
 
 
 def overall_test(fit: LeastSquares, covariance: Covariance) -> FTest:
-    """That every coefficient but the intercept is zero."""
+    """The F test that every coefficient but the intercept is zero."""
     first = int(fit.x.intercept)
     if covariance.sandwich is None or fit.qr.rank == first:
         return f_test(fit.ss_regression, fit.qr.rank - first, fit.variance, covariance.df)

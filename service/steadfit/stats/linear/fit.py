@@ -82,7 +82,7 @@ class Criteria:
         return 1 - divide(ss_error, self.ss_total)
 
     def adj_r_squared(self, ss_error: float, rank: int) -> float:
-        """The same with each sum over its degrees of freedom."""
+        """R squared with each sum of squares over its degrees of freedom."""
         return 1 - divide(ss_error, self.ss_total) * divide(self.n_obs - self.intercept, self.n_obs - rank)
 
     def log_likelihood(self, ss_error: float) -> float:
@@ -103,7 +103,7 @@ def fit_linear(x: Matrix, y: Floats, weights: Floats | None = None, offset: Floa
 def fit_each(
     x: Matrix, responses: Sequence[Floats], weights: Floats | None, offset: Floats | float
 ) -> Iterator[LeastSquares]:
-    """The same for several responses, which share one factorisation."""
+    """Fit several responses by least squares, with one factorisation for them all."""
     net = [y - offset for y in responses] if isinstance(offset, np.ndarray) or offset else responses
     for given, y, (solution, residuals) in zip(responses, net, solve_refined(x, net, weights), strict=True):
         ss_given = _sum_of_squares(given, weights) + (0.0 if y is given else _sum_of_squares(y, weights))

@@ -56,9 +56,10 @@ def predict(
     simultaneous: Simultaneous,
     n_intervals: int | None = None,
 ) -> Predictions:
-    """Intervals for the mean and for one new observation; NaN where a sandwich cannot see the variance.
+    """Predict new rows, with intervals for the mean and for one new observation.
 
-    Simultaneous ones are as wide as for `n_intervals` rows, or else for these.
+    Errors are NaN where a sandwich cannot see the variance. Simultaneous ones are as wide as for `n_intervals` rows, or
+    else for these.
     """
     qr, covariance = model.qr, model.covariance
     determined = estimable(qr, x)

@@ -48,10 +48,11 @@ class Extremes:
 def linearise(
     areas: Areas, information: Floats | None, area_variance: float, by_coefficient: Floats, by_effect: Floats
 ) -> tuple[InfluenceMatrix, InfluenceMatrix]:
-    """A and W, from the derivatives of each area's predicted sum in the coefficients and in its effect.
+    """The weights of each unit's error (A) and of each area's effect (W) in every area's prediction error.
 
-    The units' `information` is as in `inverse_information`. A applies to their scores, which for a canonical link are
-    the residuals over the dispersion.
+    They follow from the derivatives of each area's predicted sum in the coefficients and in its effect. The units'
+    `information` is as in `inverse_information`. A applies to their scores, which for a canonical link are the
+    residuals over the dispersion.
     """
     covariance, totals, x_totals = inverse_information(areas, information, area_variance)
     root = matrix_root(covariance)
@@ -73,7 +74,7 @@ def leverages(areas: Areas, fit: MixedFit) -> Floats:
 
 
 def conditional_biases(units: InfluenceMatrix, areas: InfluenceMatrix) -> InfluenceMatrix:
-    """B_di: a unit's own part, plus that of the effect of its area."""
+    """B_di, the expected error of area d's total given unit i: the unit's own part, and that of its area's effect."""
     return replace(
         units, vectors=units.vectors + areas.vectors.take(units.owners, axis=0), own=units.own + areas.own[units.owners]
     )

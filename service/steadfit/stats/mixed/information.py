@@ -19,7 +19,7 @@ def mse_spread(information: Floats, area_variance: float, by_effect: Floats) -> 
 def inverse_information(
     areas: Areas, information: Floats | None, area_variance: float
 ) -> tuple[Floats, Floats, Floats]:
-    """That of the coefficients, with the effects profiled out; and by area, the sums of w and of w x.
+    """The coefficients' covariance, with the effects profiled out; and by area, the sums of w and of w x.
 
     w is each unit's `information` on its linear predictor. None takes its weight, under which the basis is orthonormal.
     """

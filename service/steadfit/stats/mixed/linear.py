@@ -69,7 +69,7 @@ class LinearPredictor:
         return Means(mu, self._sums(coefficients, effects), self.unsampled)
 
     def analytic_mse(self, fit: MixedFit, frame: Iterable[Block]) -> Floats:
-        """Prasad and Rao's, for each area and last for their sum."""
+        """Prasad and Rao's mean squared error, for each area and last for their sum."""
         n_areas = len(self.unsampled)
         variances = sum((block.sums(block.variance, n_areas) for block in frame), np.zeros(n_areas))
         return analytic_mse(self.design, fit, self.unsampled, self.unsampled_x, variances * (self.unsampled > 0))

@@ -34,7 +34,10 @@ class Noise:
 
 
 def learn_noise(survey: Survey, areas: Areas, model: Model, fit: MixedFit, coefficients: Floats) -> Noise:
-    """`model` is in the order of `areas`, and `coefficients` are the fit's in its columns."""
+    """Learn from a fit's residuals how to draw new ones, for the bootstrap.
+
+    `model` is in the order of `areas`, and `coefficients` are the fit's in its columns.
+    """
     fixed = np.abs(model.link.mean(model.x.dot(coefficients) + model.offset))
     # A linear model's means may pass through zero, where the spread does not vanish.
     floor = (float(np.quantile(fixed, 0.1)) or 1.0) if model.is_linear else 0.0

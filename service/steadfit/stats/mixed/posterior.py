@@ -31,7 +31,10 @@ def known(effects: Floats) -> Posterior:
 
 
 def posterior(areas: Areas, model: Model, fit: MixedFit) -> Posterior:
-    """Given the sample, with the fit's parameters taken as known. An area without a sample has the prior."""
+    """The distribution of each area's effect given the sample, as points for Gauss-Hermite quadrature.
+
+    The fit's parameters are taken as known. An area without a sample has the prior.
+    """
     if not fit.area_variance:
         return known(fit.effects)
     spreads = np.sqrt(fit.area_variance / (1 + fit.area_variance * areas.sums(fit.information)))

@@ -31,7 +31,7 @@ class TreatedVariable:
     clipped: float = 0.0  # the share of the first-stage units that were treated
 
     def take(self, rows: Integers | slice) -> "TreatedVariable":
-        """Those of some rows."""
+        """The variable in some rows."""
         observed = self.observed[rows]
         adjusted = observed if self.adjusted is self.observed else self.adjusted[rows]
         return replace(
@@ -59,7 +59,7 @@ class Estimates:
 
     @property
     def variances(self) -> Floats:
-        """Those of the plain estimates. One that a single unit cannot give is NaN, and not zero."""
+        """The plain estimates' variances. One that a single unit cannot give is NaN, and not zero."""
         return np.where(self.unsure, np.nan, self.plain.std_error**2)
 
     @property

@@ -31,7 +31,7 @@ class Weighting:
 
     @property
     def weights(self) -> Floats:
-        """(n,), calibrated if there is a calibration."""
+        """(n,): the final weights, which are the design's unless they were calibrated."""
         return (self.calibration or self.design).weights
 
     def residuals(self, values: Floats) -> Floats:
@@ -110,7 +110,7 @@ class ErrorTerms:
 
 
 def layouts_of(weighting: Weighting, domains: Integers, n_domains: int) -> Iterator[DomainLayout]:
-    """For rows that each lie in one domain. A large table comes a few domains at a time, to bound the memory."""
+    """Lay out rows that each lie in one domain. A large table comes a few domains at a time, to bound the memory."""
     n_blocks = -(-len(domains) // BLOCK_ROWS)
     if n_blocks == 1 or n_domains == 1:
         yield _layout(weighting, slice(None), domains, n_domains)
@@ -148,7 +148,7 @@ def _layout(weighting: Weighting, rows: Integers | slice, domains: Integers, n_d
 
 
 def error_terms(layout: DomainLayout, linearised: Floats) -> ErrorTerms:
-    """From each row's linearised value in its own domain."""
+    """The terms of an estimate's sampling error, from each row's linearised value in its own domain."""
     weighting, whole = layout.weighting, layout.n_domains == 1 and isinstance(layout.rows, slice)
     z = layout.weights * (weighting.residuals(linearised) if whole else linearised)
     z = z if layout.parts is None else sum_by(layout.parts, z)

@@ -62,7 +62,7 @@ class Nodes(NamedTuple):
 
 @entry_point
 def start(candidates: Candidates, stack: Nodes, records: Records, level: int) -> None:
-    """Appraise the root."""
+    """Begin the walk: record the root's best subsets, and measure what each of its terms is worth."""
     _submit_additions(candidates, stack, records, level)
     _measure_losses(candidates, stack, level)
 

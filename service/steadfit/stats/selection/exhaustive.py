@@ -55,9 +55,10 @@ def most_terms_with_residuals(space: SearchSpace) -> int:
 
 
 def search(space: SearchSpace, criterion: Criterion, n_best: int, out_of_time: Callable[[], bool]) -> BestSubsets:
-    """However soon time runs out, the first descent is finished, and it meets a subset of every size.
+    """Find the `n_best` subsets of each size and the best of all, by leaps and bounds.
 
-    With `n_best` 0, only the best of all is sought, which rules out far more of the tree.
+    However soon time runs out, the first descent is finished, and it meets a subset of every size. With `n_best` 0,
+    only the best of all is sought, which rules out far more of the tree.
     """
     full = space.full
     candidates, stack = _candidates(space), _root(space)

@@ -37,11 +37,11 @@ class GlmSpace:
 
     @property
     def penalty(self) -> float:
-        """For each parameter."""
+        """What each parameter adds to the criterion."""
         return penalty_of(self.criterion, len(self.model.y))
 
     def columns(self, terms: frozenset[int]) -> Integers:
-        """Those of the intercept and these terms."""
+        """The columns of the intercept and of these terms."""
         return term_columns(self.model.x, self.spans, sorted(terms))
 
 
@@ -71,7 +71,7 @@ class GlmPosition:
         return 0.0
 
     def steps(self, entering: Sequence[int], leaving: Sequence[int]) -> list[Step]:
-        """Each that can be fitted, if an addition adds to the rank and leaves a residual."""
+        """Each step that can be fitted. An addition must also add to the rank, and leave a residual."""
         fit, spans = self.fit, self.candidates.spans
         model = replace(self.candidates.model, family=fit.model.family)  # as in R, theta is held within a step
         score, information = derivatives(model, fit.eta, fit.mu, observed=False)

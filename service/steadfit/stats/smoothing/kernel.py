@@ -21,7 +21,7 @@ NEGLIGIBLE = 1e-12
 
 
 def choose_bandwidth(scatter: Scatter) -> Choice:
-    """By the weighted mean square of the errors made in predicting each row from all the others."""
+    """Choose the bandwidth by cross-validation: the weighted mean square error of each row, given all the others."""
     return search(scatter, partial(leave_one_out, scatter), FLAT * scatter.span, ratio=2, max_df=MAX_SEARCHED_DF)
 
 

@@ -19,7 +19,7 @@ INTERPOLATING = 1e-150
 
 
 def choose_lambda(scatter: Scatter) -> Choice:
-    """By generalised cross-validation over all rows: n SSE / (n - df)^2."""
+    """Choose the spline's penalty by generalised cross-validation over all rows: n SSE / (n - df)^2."""
     n = scatter.n_obs
     knots, ss_ties = _pool(scatter)
     filters = new_filters(knots)

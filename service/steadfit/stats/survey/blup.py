@@ -76,7 +76,10 @@ def fitted_sample(survey: Survey, fit: Fit) -> FittedSample:
 
 
 def blup(sample: FittedSample, predicted: float, direction: Floats, noise: float) -> Blup:
-    """From the unsampled units' sum of mu, J^-1 times its gradient, and the sum of their variances."""
+    """The best linear unbiased predictor of some unsampled units' sum, with each sampled unit's weight and bias.
+
+    `predicted` is their sum of mu, `direction` is J^-1 times its gradient, and `noise` sums their variances.
+    """
     weights = sample.fit.model.x.dot(direction) * sample.slope / sample.variances
     variance = prediction_variance(sample, weights, sample.residuals, sample.leverage, noise)
     return Blup(predicted, weights, weights * sample.residuals, variance)

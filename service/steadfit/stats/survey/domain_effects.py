@@ -29,7 +29,10 @@ class DomainEffects:
 
 
 def domain_effects(survey: Survey, sample: FittedSample, z: Floats, extra_weights: Floats) -> DomainEffects:
-    """`z` is how far each sampled unit's mean moves with its domain's effect."""
+    """Estimate each domain's effect from its residuals, and shrink it by how little its sample says.
+
+    `z` is how far each sampled unit's mean moves with its domain's effect.
+    """
     domains, n_domains, e = survey.domains, len(survey.observed), sample.residuals
     w = _weights(survey, sample, z, extra_weights)
     mass = sum_by(domains, w * z, n_domains)

@@ -19,7 +19,7 @@ class Estimate(Generic[Values]):
     conf_high: Values
 
     def take(self: "Estimate[Floats]", domains: Integers) -> "Estimate[Floats]":
-        """Those of some domains."""
+        """The estimates of some domains."""
         return Estimate(*(values[domains] for values in vars(self).values()))
 
     def over(self, size: Values) -> "Estimate[Values]":
@@ -43,7 +43,7 @@ class Support:
 
 
 def support_of(y: Floats) -> Support:
-    """Whatever the family: not negative if no sampled response is, and at most 1 if all are 0 or 1."""
+    """The range to assume of a response: not negative if no sampled value is, and at most 1 if all are 0 or 1."""
     return Support(0.0 if y.min() >= 0 else -np.inf, 1.0 if ((y == 0) | (y == 1)).all() else np.inf)
 
 

@@ -39,7 +39,7 @@ class Shapes:
         return np.maximum(mu, 0.0) if self.proportional else np.abs(slope) * variance
 
     def size_classes(self, mu: Floats) -> Integers:
-        """From 0 for the smallest means."""
+        """Each mean's quarter among the sample's means, from 0 for the smallest."""
         return sum(((mu > cutoff).view(np.int8) for cutoff in self.cutoffs), np.zeros(len(mu), np.int8))
 
 

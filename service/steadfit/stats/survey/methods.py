@@ -50,7 +50,10 @@ def method_of(name: MethodName, threshold: float | None, c: float | None) -> Met
 def apply_method(
     method: Method, plain: Blup, residuals: Floats, robust: Fit | None, robust_predicted: float
 ) -> Treatment:
-    """`residuals` are the plain fit's, and `robust_predicted` is the robust fit's sum over the same unsampled units."""
+    """Make a BLUP robust: clip its conditional biases or, if there is a `robust` fit, predict from that.
+
+    `residuals` are the plain fit's, and `robust_predicted` is the robust fit's sum over the same unsampled units.
+    """
     if robust is None:
         threshold, cuts = clip_biases(plain.biases, method.threshold if method.name == "huber" else None)
         removed = cuts / np.where(cuts != 0, plain.extra_weights, 1.0)

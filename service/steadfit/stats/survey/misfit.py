@@ -47,7 +47,10 @@ class Beyond:
 
 
 def add_terms(sample: FittedSample, columns: Floats) -> AddedTerms:
-    """`columns`, (n, k), give how far each new coefficient moves each mean. Aliased ones add nothing."""
+    """Extend a fit by k terms, without fitting it again. Aliased ones add nothing.
+
+    `columns`, (n, k), give how far each new coefficient moves each mean.
+    """
     x, precision = sample.fit.model.x, 1 / sample.variances[:, np.newaxis]
     slope = sample.slope[:, np.newaxis]
     absorbed = sample.fit.qr.solve(x.transpose_dot(columns * slope * precision))

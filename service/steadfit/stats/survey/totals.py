@@ -37,13 +37,13 @@ class PlainPredictor:
 
     @cached_property
     def blup(self) -> Blup:
-        """Of the whole population."""
+        """The predicted sum of all the unsampled units."""
         sums = self.frame.domains.of(EVERY_DOMAIN)
         return blup(self.sample, sums.fitted[0], self.sample.fit.qr.solve(sums.gradient[0]), sums.noise[0])
 
     @cached_property
     def errors(self) -> "IntervalParts":
-        """Of the whole population's BLUP."""
+        """What the interval of the whole population's BLUP is made of."""
         return interval_parts(self, self.blup, EVERY_DOMAIN)
 
     @cached_property
@@ -127,7 +127,7 @@ def plain_predictor(survey: Survey, fit: Fit) -> PlainPredictor:
 
 
 def checked_predictor(survey: Survey, fit: Fit) -> PlainPredictor:
-    """The same, or a refusal if the sampling is informative and the sample shows that this biases the total."""
+    """`plain_predictor`, or a refusal if the sampling is informative, and visibly biases the total."""
     plain = plain_predictor(survey, fit)
     require_uninformative(survey, plain.sample, plain.frame, plain.blup)
     return plain
@@ -183,7 +183,7 @@ def treatment_of(predictors: RobustPredictor, plain: Blup, domains: slice) -> Tr
 
 
 def interval_parts(plain: PlainPredictor, total: Blup, domains: slice) -> IntervalParts:
-    """For the BLUP of one domain, or of all: its variance, the second model's, and that of extrapolation."""
+    """The variances behind a domain's interval, or the whole's: of the model, the second model and extrapolation."""
     sums, curved, first = plain.frame.domains.of(domains), plain.curved, total.variance
     imbalance = curved.imbalance(sums.curvature, sums.gradient[0])
     weights = total.extra_weights + curved.directions @ imbalance

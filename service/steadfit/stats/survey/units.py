@@ -32,7 +32,7 @@ class UnsampledValues:
 
 
 def sampled_values(fit: Fit, overall: OverallTotal, observed: Floats, modelled: Booleans) -> SampledValues:
-    """`observed` has the whole sample's responses, and the `fit` is to those that are `modelled`."""
+    """Each sampled unit's weight, bias and treatment. The `fit` is to those of the `observed` that are `modelled`."""
     biases, undefined = expand_to_rows(overall.plain.biases, modelled, fill=0.0), np.full(len(observed), np.nan)
     shift = overall.estimates.total.estimate - overall.estimates.blup.estimate
     adjusted = _adjusted_values(fit.model.y, overall)
@@ -49,7 +49,7 @@ def sampled_values(fit: Fit, overall: OverallTotal, observed: Floats, modelled: 
 
 
 def unsampled_values(fit: Fit, blocks: Iterable[Block], known: Floats) -> UnsampledValues:
-    """The blocks have a row for each unit, and `known` its response or NaN."""
+    """Predict each unit, of which the blocks have a row each. `known` is its response, or NaN."""
     fitted = np.concatenate([np.zeros(0), *(predict_block(fit.model, fit.coefficients, block)[1] for block in blocks)])
     return UnsampledValues(fitted, fitted - known)
 
