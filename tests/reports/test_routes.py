@@ -67,6 +67,29 @@ def test_the_path_names_each_move():
     assert {"+ area", "+ district"} <= set(page.plots["Selection path"])
 
 
+def test_a_winner_without_terms_has_every_criterion():
+    data = {"x": [1, 2, 3, 4, 5, 6], "y": [3, 1, 4, 4, 1, 3]}
+    lines = report("/select", "text", data=data, formula="y ~ x", method="exhaustive").splitlines()
+    # x explains nothing, so SSE / s^2 is the full model's 4 df, and Cp = 4 - 6 + 2.
+    assert next(line for line in lines if "(none)" in line).split()[3] == "0.00"
+
+
+def test_area_models_name_their_baselines():
+    rng = np.random.default_rng(0)
+    units = {"y": rng.normal(size=40), "g": ["a", "b"] * 20, "area": np.arange(40) // 5, "v": np.ones(40)}
+    small_area = report(
+        "/small-area",
+        "text",
+        sample=units,
+        nonsampled=units | {"y": -units["y"]},
+        formula="y ~ g",
+        domain="area",
+        mse="none",
+    )
+    assert "baseline: 'a' for 'g'" in small_area
+    assert "baseline: 'a' for 'g'" in report("/fay-herriot", "text", data=units, formula="y ~ g", sampling_variance="v")
+
+
 def test_treated_units_are_labelled():
     fields = orjson.loads((ROOT / "examples" / "business_survey.json").read_bytes())
     treated = [unit["id"] for unit in call("/robust-total", **fields)["influential"] if unit["treated"]]
