@@ -141,7 +141,7 @@ class Table:
 
     def select(self, names: Iterable[str]) -> "Table":
         """Only these columns."""
-        return replace(self, columns={name: self.column(name) for name in names})
+        return Table(self.field, {name: self.column(name) for name in names}, self.positions, self.source)
 
     def take(self, rows: slice | Integers) -> "Table":
         """These rows of every column; `select` first, to copy no more than is needed."""
@@ -163,7 +163,8 @@ class Table:
 
     def without_gaps(self) -> "Table":
         """Only the rows that have a value in every column. R: `na.omit`."""
-        return self.where(self.complete_rows())
+        has_gaps = any(missing(self.column(name)) is not None for name in self.columns)
+        return self.where(self.complete_rows()) if has_gaps else self
 
     def require_complete(self, remedy: str) -> None:
         """Refuse any missing value."""
@@ -199,7 +200,7 @@ def missing(column: Column) -> Booleans | None:
     return np.isnan(values) if values.dtype.kind == "f" and math.isnan(np.vdot(values, values)) else None
 
 
-def assemble(field: str, columns: Mapping[str, Column | Unusable], lengths: Sequence[int]) -> Table:
+def assemble(field: str, columns: Mapping[str, Column | Unusable], lengths: Sequence[int], source: Source) -> Table:
     """A table of columns that must be equally long."""
     for name, length in zip(columns, lengths, strict=True):
         if length != lengths[0]:
@@ -208,4 +209,4 @@ def assemble(field: str, columns: Mapping[str, Column | Unusable], lengths: Sequ
                 f"In `{field}`, column {quote(next(iter(columns)))} has {lengths[0]} values and column "
                 f"{quote(name)} has {length}. Give every column one value per row, with null where it is missing.",
             )
-    return Table(field, columns, range(lengths[0] if lengths else 0))
+    return Table(field, columns, range(lengths[0] if lengths else 0), source)

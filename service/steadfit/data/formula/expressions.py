@@ -111,6 +111,8 @@ def compute(node: Node, table: Table) -> Floats:
 def check_expression(node: Node) -> None:
     """Refuse anything but arithmetic, comparisons and the known functions."""
     match node:
+        case Name() | Number():
+            return None
         case Chain() if level_test(node):
             return None
         case Chain(first, (("%in%", listed),)) if all(isinstance(item, float) for item in constants(listed)):
@@ -121,7 +123,7 @@ def check_expression(node: Node) -> None:
             pass
         case Call():
             _check_call(node)
-        case Name() | Number() | Group() | Signed():
+        case Group() | Signed():
             pass
         case _:
             refuse(node, "is not arithmetic. Use + - * / ^, comparisons and numbers, with backticks around odd names")

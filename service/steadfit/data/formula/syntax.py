@@ -99,6 +99,8 @@ def write(node: Node) -> str:
 
 def column_names(node: Node) -> Iterator[str]:
     """The columns that an expression reads."""
+    if isinstance(node, Name):  # as most are, and this is asked of each variable several times
+        return iter((node.name,))
     return (part.name for part in walk(node) if isinstance(part, Name))
 
 

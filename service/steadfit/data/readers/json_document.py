@@ -39,11 +39,12 @@ def outlined(body: bytes | memoryview, subject: str = "This") -> Iterator[tuple[
     skeleton, arrays = outline(text)
     try:
         document = orjson.loads(skeleton)
+        values = _values_within(document)
         # A repeated key hides its earlier value, which no reader will parse, and which must be valid all the same.
-        hidden = set(range(len(arrays))).difference(_array_numbers(document) if arrays else ())
+        hidden = set(range(len(arrays))).difference(value[0] for value in values if type(value) is list)
         for number in hidden:
             restore([number], arrays)
-        if hidden or skeleton.count(b'":') > _n_keys(document):
+        if hidden or skeleton.count(b'":') > len(values) - 1:
             document = json.loads(skeleton, object_pairs_hook=CountingObject)
         yield document, arrays
     except orjson.JSONDecodeError as error:
@@ -52,18 +53,13 @@ def outlined(body: bytes | memoryview, subject: str = "This") -> Iterator[tuple[
         raise Refusal("invalid_json", f"{subject} is not valid JSON: {located}.{hint}", 400) from None
 
 
-def _array_numbers(value: Any) -> Iterator[int]:
-    if isinstance(value, list):
-        yield value[0]
-    elif isinstance(value, dict):
-        for item in value.values():
-            yield from _array_numbers(item)
-
-
-def _n_keys(value: Any) -> int:
-    return (
-        len(value) + sum(_n_keys(item) for item in value.values() if type(item) is dict) if type(value) is dict else 0
-    )
+def _values_within(document: Any) -> list[Any]:
+    """The document itself, and the value of each key at any depth."""
+    values = [document]
+    for value in values:  # it grows as objects are met
+        if type(value) is dict:
+            values += value.values()
+    return values
 
 
 def _locate(text: memoryview, error: orjson.JSONDecodeError) -> orjson.JSONDecodeError:

@@ -84,7 +84,7 @@ def _table(field: str, value: Any, arrays: list[Array], limits: Limits) -> Table
     for name, runs_of_column in (_runs_by_key if by_key else _runs_by_column)(field, value, arrays, limits):
         columns[name] = _join(runs_of_column)
         lengths.append(sum(map(_length, runs_of_column)))
-    return replace(assemble(field, columns | _repeats(value), lengths), source=ROW_NAMES)
+    return assemble(field, columns | _repeats(value), lengths, ROW_NAMES)
 
 
 def _repeats(value: dict[str, Any]) -> dict[str, Unusable]:

@@ -117,13 +117,14 @@ def fit_glm(model: Model, start: Floats | None = None) -> Fit:
         fit = None if start is None else _iterate(model, start)
         # Where the answer is not unique or not finite, it must not depend on where the search began.
         return fit if fit is not None and fit.is_regular else _from_scratch(model)
-    return next(fit_linear_models([model]))
+    (fit,) = fit_linear_models([model])
+    return fit
 
 
 def fit_linear_models(models: Sequence[Model]) -> Iterator[Fit]:
     """Linear models that differ only in their response, and so share one factorisation."""
     first = models[0]
-    weights = None if (first.weights == 1).all() else first.weights
+    weights = first.weights if np.count_nonzero(first.weights != 1) else None
     for model, linear in zip(models, fit_each(first.x, [m.y for m in models], weights, first.offset), strict=True):
         mu = model.y - linear.residuals
         yield Fit(model, linear, mu, mu, linear.variance, Convergence(True, 1, last_change=0.0))

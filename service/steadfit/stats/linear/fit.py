@@ -97,7 +97,8 @@ class Criteria:
 
 def fit_linear(x: Matrix, y: Floats, weights: Floats | None = None, offset: Floats | float = 0.0) -> LeastSquares:
     """Minimise sum w (y - offset - X b)^2. R: `lm.wfit`."""
-    return next(fit_each(x, [y], weights, offset))
+    (fit,) = fit_each(x, [y], weights, offset)
+    return fit
 
 
 def fit_each(
