@@ -13,7 +13,6 @@ from steadfit.operations import OPERATIONS
 from steadfit.run import run
 from steadfit_schemas.ols import OlsRequest, OlsResponse
 from steadfit_schemas.prediction import PredictRequest
-from tests.reference.replay import assert_contains
 from tests.support import call
 
 EACH_OPERATION = pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
@@ -33,14 +32,15 @@ def test_a_request_is_built_posted_and_its_reply_parsed(server, operation):
     reply = server.client.post(operation.path, content=request.model_dump_json())
     assert reply.status_code == 200, reply.text
     parsed = operation.response.model_validate_json(reply.content)
-    assert json.loads(parsed.model_dump_json(exclude_unset=True)) == reply.json()
+    assert json.loads(parsed.model_dump_json()) == reply.json()
+    assert operation.response.model_validate_json(parsed.model_dump_json()) == parsed
 
 
 @EACH_OPERATION
 def test_run_answers_a_request_with_no_server(operation):
     response = run(operation.request(**operation.example)).response
     assert isinstance(response, operation.response)
-    assert_contains(json.loads(response.model_dump_json()), call(operation.path, **operation.example), rtol=0, atol=0)
+    assert json.loads(response.model_dump_json()) == call(operation.path, **operation.example)
 
 
 def test_records_arrays_and_nan_give_the_same_fit_as_columns():

@@ -118,6 +118,17 @@ class Reply(BaseModel):
 
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
+    @model_serializer(mode="wrap")
+    def _as_sent(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        optional = optional_fields(type(self))
+        return {name: value for name, value in serialize(self).items() if value is not None or name not in optional}
+
+
+@cache
+def optional_fields(model: type[BaseModel]) -> frozenset[str]:
+    """The fields that have a default."""
+    return frozenset(name for name, field in model.model_fields.items() if not field.is_required())
+
 
 @cache
 def _annotated(model: type[BaseModel], mark: object) -> tuple[str, ...]:

@@ -120,6 +120,16 @@ def test_a_fit_does_not_need_its_null_model():
     assert (reply["summary"]["null_deviance"], warning_codes(reply)) == (None, {"no_null_model"})
 
 
+@pytest.mark.parametrize(("shape", "overdispersed"), [(50, False), (10, True)])
+def test_the_fit_and_its_diagnostics_agree_on_overdispersion(shape, overdispersed):
+    counts = np.random.default_rng(0).negative_binomial(shape, shape / (shape + 5), 20_000)  # 1.1 and 1.5 times Poisson
+    request = {"data": {"y": counts}, "formula": "y ~ 1", "family": "poisson"}
+    checked = call("/diagnostics", observations="none", **request)
+    assert next(test for test in checked["tests"] if test["name"] == "overdispersion")["p_value"] < 1e-6
+    assert ("overdispersion" in column(checked["findings"], "code")) == overdispersed
+    assert ("overdispersion" in warning_codes(call("/fit/glm", **request))) == overdispersed
+
+
 def test_groups_of_all_events_or_none_are_overdispersed():
     data = {"s": [10, 0] * 6, "f": [0, 10] * 6, "g": [1] * 6 + [2] * 6}
     request = {"data": data, "formula": "cbind(s, f) ~ 1", "family": "binomial"}

@@ -89,18 +89,16 @@ def row_notices(data: ModelFrame) -> Iterator[Notice]:
 
 def level_notices(coding: Coding, table: Table, domains: Sequence[Level] = ()) -> Iterator[Notice]:
     """Warn of doubtful levels among a model's factors and its domains."""
-    return label_notices(
-        {quote(label): levels for label, levels in coding.levels.items()} | {"`domain`": domains}, table
-    )
+    factors = {quote(label): levels for label, levels in coding.levels.items()}
+    return label_notices(factors | {"`domain`": domains}, table)
 
 
 def label_notices(named: Mapping[str, Sequence[Level]], table: Table) -> Iterator[Notice]:
     """Warn of labels that may be one level spelt in two ways, or a missing value."""
     for name, levels in named.items():
         first: dict[str, Level] = {}
-        pairs = [
-            (first[key], level) for level in levels if first.setdefault(key := _plain_spelling(level), level) != level
-        ]
+        firsts = ((first.setdefault(_plain_spelling(level), level), level) for level in levels)
+        pairs = [(earlier, level) for earlier, level in firsts if earlier != level]
         if pairs:
             yield Notice(
                 code="similar_levels",

@@ -48,10 +48,8 @@ class Coding:
             for factor in (variable for variable in term if variable.label in self.levels):
                 margin = sets[position] - {factor}
                 if not margin:
-                    supplied, constant_supplied = (
-                        constant_supplied,
-                        formula.intercept or not self.self_contained,
-                    )
+                    supplied = constant_supplied
+                    constant_supplied = formula.intercept or not self.self_contained
                 elif self.self_contained:
                     supplied = margin in sets
                 else:

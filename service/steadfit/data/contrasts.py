@@ -61,9 +61,8 @@ def reference_grid(coding: Coding, factor: Variable, table: Table) -> Floats:
         for group, (codes, shares) in zip(groups, cells, strict=True):
             own = codes[group.index(factor)] if factor in group else 0 * codes[0]
             places = [own, *(codes[group.index(v)] if v in group else 0 * own for v in axes)]
-            part = np.zeros(
-                [len(rows) if factor in group else 1, *(len(levels[v.label]) if v in group else 1 for v in axes)]
-            )
+            shape = [len(levels[v.label]) if v in group else 1 for v in axes]
+            part = np.zeros([len(rows) if factor in group else 1, *shape])
             np.add.at(part, tuple(places), shares / np.bincount(own, shares)[own])
             parts.append(part[:, *(slice(int(v in contrasted and v in group), None) for v in axes)])
         for variable in (v for v in term if v.label not in levels):

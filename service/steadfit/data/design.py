@@ -191,9 +191,8 @@ def _sparse(strips: list[_Strip], coded_at: Integers, n_rows: int) -> sparse.csr
         assert strip.cells is not None
         values[:, index] = (strip.cells >= 0) * (1.0 if strip.values is None else strip.values)
         columns[:, index] = coded_at.searchsorted(strip.positions)[strip.cells]
-    return sparse.csr_array(
-        (values.ravel(), columns.ravel(), np.arange(n_rows + 1) * len(strips)), (n_rows, len(coded_at))
-    )
+    pointers = np.arange(n_rows + 1) * len(strips)
+    return sparse.csr_array((values.ravel(), columns.ravel(), pointers), (n_rows, len(coded_at)))
 
 
 def require_room(coding: Coding, table: Table, limits: Limits) -> None:

@@ -49,7 +49,7 @@ def observe(
     centred: bool = True,
 ) -> ModelFrame:
     """Drop incomplete rows once, over the formula's columns, the weights and the columns `also` in use."""
-    used = data.select(name for name in (*formula.columns, weights, *also) if name is not None)
+    used = data.select([*formula.columns, weights, *also])
     complete = used.without_gaps()
     if not complete.n_rows:
         gappy = quote_some(name for name in used.columns if missing(used.column(name)) is not None)

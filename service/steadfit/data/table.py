@@ -139,9 +139,10 @@ class Table:
         if isinstance(column := self.column(name), Text) and column.fault:
             raise Refusal("invalid_column", f"{self.describe(name)} {column.fault}", column=(self.field, name))
 
-    def select(self, names: Iterable[str]) -> "Table":
-        """Only these columns."""
-        return Table(self.field, {name: self.column(name) for name in names}, self.positions, self.source)
+    def select(self, names: Iterable[str | None]) -> "Table":
+        """Only these columns. None stands for an option that names none."""
+        columns = {name: self.column(name) for name in names if name is not None}
+        return Table(self.field, columns, self.positions, self.source)
 
     def take(self, rows: slice | Integers) -> "Table":
         """These rows of every column; `select` first, to copy no more than is needed."""

@@ -32,11 +32,7 @@ from steadfit_schemas.portable_model import ModelFamily, ModelPolynomials, Model
 def portable(model: Fitted) -> PortableModel:
     """The portable form, in the latest format. A fit that failed has none."""
     fit, sandwich = model.fit, model.covariance.sandwich
-    finite = (
-        np.isfinite(fit.qr.root).all()
-        and np.isfinite(fit.qr.floors).all()
-        and (sandwich is None or np.isfinite(sandwich).all())
-    )
+    finite = all(np.isfinite(part).all() for part in (fit.qr.root, fit.qr.floors, sandwich) if part is not None)
     if not (finite and fit.convergence.converged):
         detail = "The fit did not settle, so there is no `model` to store. Leave out `include`, and read its warnings."
         raise Refusal("not_converged", detail)

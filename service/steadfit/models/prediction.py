@@ -12,7 +12,7 @@ from steadfit.errors import Refusal
 from steadfit.models.stored import StoredModel
 from steadfit.stats.arrays import Floats
 from steadfit.stats.glm.prediction import on_response_scale
-from steadfit.stats.linear.prediction import Predictions, Simultaneous, multipliers, predict
+from steadfit.stats.linear.prediction import PredictedRows, Simultaneous, multipliers, predict
 from steadfit.stats.linear.smearing import on_original_scale
 
 GRID_POINTS = 200
@@ -28,7 +28,7 @@ class Wanted:
     n_intervals: int | None = None  # how many hold at once, if not those of the rows at hand
 
 
-def predict_rows(stored: StoredModel, rows: Table, weights: Floats, wanted: Wanted) -> Predictions:
+def predict_rows(stored: StoredModel, rows: Table, weights: Floats, wanted: Wanted) -> PredictedRows:
     """Predict rows without gaps, on the scale and with the intervals that are `wanted`.
 
     A row counts as extrapolated also if any of its numbers is outside the fitted range.
@@ -55,7 +55,7 @@ def predict_rows(stored: StoredModel, rows: Table, weights: Floats, wanted: Want
 
 def predict_along(
     stored: StoredModel, name: str, rows: Table, weight: float, wanted: Wanted
-) -> tuple[Floats, Predictions] | None:
+) -> tuple[Floats, PredictedRows] | None:
     """A grid over a numeric column's fitted range and `rows`, and its predictions. All else is as in the first row."""
     (low, high), given = stored.ranges[name], rows.numbers(name)
     x = np.linspace(min(low, given.min()), max(high, given.max()), GRID_POINTS)

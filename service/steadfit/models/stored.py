@@ -35,9 +35,8 @@ def reduce_fit(model: Fitted, *, original: bool = False) -> StoredModel:
     reduced = reduced_fit(fit, model.covariance)
     columns = {name: table.numbers(name) for name in model.data.coding.numeric_columns()}
     ranges = {name: [float(values.min()), float(values.max())] for name, values in columns.items()}
-    response = (
-        None if model.kind.is_linear else response_model(model.fit, grouped=model.formula.response.role == "counts")
-    )
+    grouped = model.formula.response.role == "counts"
+    response = None if model.kind.is_linear else response_model(model.fit, grouped=grouped)
     smearing = _smearing(model) if original and model.kind.is_linear else None
     weights = model.data.weights_column
     return StoredModel(model.data.coding, fit.x.centre, reduced, weights, ranges, response, model.event, smearing)
@@ -50,8 +49,6 @@ def _smearing(model: Fitted) -> Smearing | None:
     original = values_or_nan(inverse.original, model.data.table)
     # Not all can be undone: a square loses the sign.
     undone = np.allclose(inverse(model.fit.model.y, False), original, rtol=1e-6, atol=1e-9 * np.abs(original).max())
-    return (
-        smearing_of(model.fit.mu, model.least_squares.residuals, model.fit.model.weights, inverse)
-        if undone and inverse.undoes_a_transform
-        else None
-    )
+    if not (undone and inverse.undoes_a_transform):
+        return None
+    return smearing_of(model.fit.mu, model.least_squares.residuals, model.fit.model.weights, inverse)

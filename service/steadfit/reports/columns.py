@@ -91,11 +91,7 @@ def largest(values: ArrayLike, most: int) -> Integers:
 
 def cut_note(shown: int, total: int, which: str) -> str:
     """What to say under a table that shows only some rows."""
-    return (
-        f"Showing {shown:,} of {total:,}: {which}. The Excel, CSV, Parquet and JSON formats have them all."
-        if shown < total
-        else ""
-    )
+    return f"Showing {shown:,} of {total:,}: {which}. The {wording.ELSEWHERE}." if shown < total else ""
 
 
 def notes(*sentences: str) -> str:

@@ -23,9 +23,8 @@ def render(request: Request, format: Format, table: str | None, result: Result[A
 
         return as_file(response, format, table, operation_of(request).tables)
     route = import_module(f"steadfit.reports.routes.{operation_of(request).report}")
-    sections = [
-        part for part in route.sections(request, response, result.fit) if not isinstance(part, ReportTable) or part.rows
-    ]
+    parts = route.sections(request, response, result.fit)
+    sections = [part for part in parts if not isinstance(part, ReportTable) or part.rows]
     formula = response.formula if isinstance(response, ModelResponse) else ""
     report = Report(route.TITLE, formula, response.warnings, sections, getattr(response, "seed", None))
     if format == "text":

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TypeGuard
 
 MISSING = "NA"
+ELSEWHERE = "Excel, CSV, Parquet and JSON formats have them all"
 DIGITS = 4
 MOST_DECIMALS = 7
 # A float's digits run out here, and writing it in full would invent the rest.

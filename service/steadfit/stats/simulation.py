@@ -141,9 +141,8 @@ def _starts(study: Study, samples: Sequence[Integers]) -> list[Floats | None]:
 
 def sample_totals(study: Study, rows: Integers, start: Floats | None) -> list[TotalOrCode]:
     """The BLUP and each method's total for one sample, by the code that serves the routes."""
-    modelled = iter(
-        _model_based(study, rows, start, [method for method in study.methods if isinstance(method, Method)])
-    )
+    methods = [method for method in study.methods if isinstance(method, Method)]
+    modelled = iter(_model_based(study, rows, start, methods))
     weighted = cache(partial(_design_based, study, rows))
     return [next(modelled)] + [
         next(modelled) if isinstance(method, Method) else weighted(method.calibrated)[method.robust]

@@ -41,8 +41,8 @@ def read_fields(
             raise
     raise Refusal(
         "unsupported_media_type",
-        "The body looks like a file of data, not a JSON request. Send the file in a multipart form, with the other "
-        f"fields: curl -F {schema.table_fields()[0]}=@FILE -F 'formula=y ~ x'.",
+        "The body looks like a file of data, not a JSON request. Give the file as a field of a multipart form, beside "
+        f"the others. With curl or `steadfit run`, that is -F {schema.table_fields()[0]}=@FILE -F 'formula=y ~ x'.",
         415,
     )
 

@@ -52,10 +52,8 @@ def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _add_sheet(workbook: xlsxwriter.Workbook, name: str, table: pl.DataFrame) -> None:
-    longest = max(
-        (column.str.len_chars().sort()[-1] or 0 for column in table if column.dtype == pl.String and len(column)),
-        default=0,
-    )
+    texts = (column for column in table if column.dtype == pl.String and len(column))
+    longest = max((column.str.len_chars().sort()[-1] or 0 for column in texts), default=0)
     if table.height >= SHEET_ROWS or table.width > SHEET_COLUMNS or longest > CELL_CHARACTERS:
         detail = f"The table {name} has more rows, columns or text than a sheet can hold. Ask for csv or parquet."
         raise Refusal("reply_too_large", detail, 413)

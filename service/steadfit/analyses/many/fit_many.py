@@ -35,10 +35,8 @@ def analyse(request: ManyRequest, limits: Limits) -> Result[ManyResponse, None] 
     """Fit the model to each response in each group. Long work is returned as a plan."""
     formula, variables = _read_formula(request)
     data, responses = read_regressands(request.data, variables, kind_of(request))
-    options = [name for name in (request.weights, request.cluster) if name is not None]
-    table = _grouped_rows(
-        data.select([*formula.predictor_columns, *options, *columns_of(responses), *request.by]), request.by
-    )
+    used = [*formula.predictor_columns, request.weights, request.cluster, *columns_of(responses), *request.by]
+    table = _grouped_rows(data.select(used), request.by)
     if request.weights is not None:
         table.numbers(request.weights)  # text is a fault of the whole request
     groups, coding = cross(table, request.by), _common_coding(formula, table)
@@ -119,8 +117,6 @@ def _notices(coding: Coding, table: Table, groups: Crossing, n_ungrouped: int) -
     if n_ungrouped:
         message = f"{count(n_ungrouped, 'row')} with a missing value in `by` left out of every fit."
         yield Notice(code="rows_without_group", message=message)
-    by = {
-        name: list(dict.fromkeys(own)) for name, own in zip(groups.names, zip(*groups.cells, strict=True), strict=True)
-    }
+    by = {name: list(dict.fromkeys(own)) for name, own in groups.columns.items()}
     texts = {name: levels for name, levels in by.items() if isinstance(levels[0], str)}
     yield from label_notices({quote(name): levels for name, levels in {**coding.levels, **texts}.items()}, table)

@@ -40,7 +40,7 @@ class Outline:
     def labels(self, fits: Integers) -> dict[str, Any]:
         """The columns that name these fits."""
         groups, responses = np.divmod(fits, len(self.responses))
-        levels = zip(self.groups.names, zip(*self.groups.cells, strict=True), strict=True)
+        levels = self.groups.columns.items()
         return {"groups": {name: _at(own, groups) for name, own in levels}, "response": _at(self.responses, responses)}
 
     def name(self, fit: int) -> str:
@@ -60,9 +60,8 @@ def combine(
     parts.append((np.array(list(failures), np.intp), _nulls(len(failures), outline.terms)))
     fits = np.concatenate([at for at, _ in parts])
     order = np.argsort(fits)
-    columns: dict[str, Any] = {
-        name: _joined(parts, name)[order] for name in ("n_obs", "r_squared", "sigma", "deviance", "pearson_dispersion")
-    }
+    figures = ("n_obs", "r_squared", "sigma", "deviance", "pearson_dispersion")
+    columns: dict[str, Any] = {name: _joined(parts, name)[order] for name in figures}
     n_obs = columns.pop("n_obs").astype(np.int64)
     warned, codes = _warned(parts), [""] * len(fits)
     if dropped := np.flatnonzero((n_obs > 0) & (n_obs < outline.sizes.repeat(n_responses))).tolist():
@@ -106,9 +105,8 @@ def _coefficients(
     estimate, std_error = (_joined(parts, field)[order] for field in ("estimate", "std_error"))
     tests, terms = wald_table(estimate, std_error, _joined(parts, "df").repeat(widths)[order], level), terms[order]
     adjusted = adjust_within(tests.p_value, terms, method)
-    return ManyCoefficients.model_construct(
-        **outline.labels(fits[order]), term=_at(list(numbers), terms), adjusted_p_value=adjusted, **vars(tests)
-    )
+    labels: dict[str, Any] = outline.labels(fits[order]) | {"term": _at(list(numbers), terms)}
+    return ManyCoefficients.model_construct(**labels, adjusted_p_value=adjusted, **vars(tests))
 
 
 def _at(labels: Sequence[object], positions: Integers) -> list[Any]:

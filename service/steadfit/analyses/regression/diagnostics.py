@@ -37,12 +37,7 @@ def analyse(request: DiagnosticsRequest, limits: Limits) -> Result[DiagnosticsRe
     formula = read_formula(request.formula, request.data, request.reserved)
     model = fit_model(observe(request.data, formula, request.weights, limits), kind_of(request))
     fit, measures = model.least_squares, influence(model.fit)
-    columns = {
-        "row": model.data.table.row_numbers(),
-        "fitted": model.fit.mu,
-        "residual": residuals_of(model.fit),
-        **vars(measures),
-    }
+    columns = {"row": model.data.table.row_numbers(), "fitted": model.fit.mu, "residual": residuals_of(model.fit)}
     shown: Booleans | slice = slice(None)
     if request.observations != "all":
         shown = (measures.outlier | measures.high_leverage | measures.influential) & (request.observations != "none")
@@ -59,7 +54,7 @@ def analyse(request: DiagnosticsRequest, limits: Limits) -> Result[DiagnosticsRe
         findings=list(findings(model, measures, tests, collinearity)),
         tests=[AssumptionTest.model_validate({"name": name, **vars(test)}) for name, test in tests.items()],
         collinearity=collinearity,
-        observations=wire.Observations(**{name: values[shown] for name, values in columns.items()}),
+        observations=wire.Observations(**{name: values[shown] for name, values in (columns | vars(measures)).items()}),
         dfbetas=_dfbetas(model, measures, shown, limits) if request.include else None,
     )
     return Result(response, Diagnosed(model, measures))

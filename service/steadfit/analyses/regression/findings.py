@@ -8,6 +8,7 @@ from steadfit.errors import quote_some, rows_named
 from steadfit.models.fitted import Fitted
 from steadfit.stats.diagnostics.influence import Influence
 from steadfit.stats.diagnostics.results import Test
+from steadfit.stats.glm.overdispersion import is_overdispersed
 from steadfit_schemas.diagnostics import Collinearity, Finding
 
 # Each model takes several tests, so the usual 0.05 would find fault with one sound model in five.
@@ -73,7 +74,8 @@ def findings(
     model: Fitted, measures: Influence, tests: dict[str, Test], collinearity: list[Collinearity]
 ) -> Iterator[Finding]:
     """Unusual rows first, then failed assumptions, then collinearity."""
-    if not tests.get("overdispersion", Test()).p_value < SIGNIFICANT:  # else rows are judged by too small a variance
+    if not is_overdispersed(model.fit):  # else rows are judged by too small a variance
+        tests = tests | {"overdispersion": Test()}  # in a large sample, an excess that does no harm is significant too
         yield from _row_findings(model, measures, tests["bonferroni_outlier"])
     for code, names, meaning, remedy in FROM_TESTS:
         if failed := [

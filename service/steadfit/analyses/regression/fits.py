@@ -25,9 +25,8 @@ def fit_request(request: FitRequest, kind: Kind, limits: Limits) -> tuple[Fitted
     """The model, on the rows that its reduced formula can use too; and that formula."""
     formula, text = read_formula(request.formula, request.data, request.reserved), request.reduced_formula
     reduced = None if text is None else read_formula(text, request.data, request.reserved, "reduced_formula", formula)
-    data = observe(
-        request.data, formula, request.weights, limits, [request.cluster, *(reduced.columns if reduced else ())]
-    )
+    also = [request.cluster, *(reduced.columns if reduced else ())]
+    data = observe(request.data, formula, request.weights, limits, also)
     return with_sandwich(fit_model(data, kind), request.covariance, request.cluster), reduced
 
 

@@ -22,7 +22,7 @@ from steadfit.models.portable import unpack
 from steadfit.models.prediction import Wanted, predict_rows
 from steadfit.models.stored import StoredModel, reduce_fit
 from steadfit.stats.arrays import Booleans, Floats, expand_to_rows
-from steadfit.stats.linear.prediction import Predictions as Intervals
+from steadfit.stats.linear.prediction import PredictedRows
 from steadfit_schemas.common import Notice
 from steadfit_schemas.prediction import Predictions, PredictRequest, PredictResponse
 
@@ -133,9 +133,9 @@ def _new_weights(new_data: Table, stored: StoredModel) -> Floats:
     table = new_data.select(names)
     known = table.complete_rows()
     weights = prior_weights(formula, table.where(known), stored.weights)
-    return (
-        np.ones(new_data.n_rows) if weights is None else expand_to_rows(np.where(weights > 0, weights, np.nan), known)
-    )
+    if weights is None:
+        return np.ones(new_data.n_rows)
+    return expand_to_rows(np.where(weights > 0, weights, np.nan), known)
 
 
 def _row_notices(complete: Booleans, usable: Booleans) -> Iterator[Notice]:
@@ -148,7 +148,7 @@ def _row_notices(complete: Booleans, usable: Booleans) -> Iterator[Notice]:
 
 
 def _null_notices(
-    stored: StoredModel, rows: Table, result: Intervals, weights: Floats, wanted: Wanted
+    stored: StoredModel, rows: Table, result: PredictedRows, weights: Floats, wanted: Wanted
 ) -> Iterator[Notice]:
     def named(faulty: Booleans) -> str:
         return quote_some(rows.row_numbers()[faulty])

@@ -80,15 +80,12 @@ def analyse(request: SelectRequest, limits: Limits) -> Result[SelectResponse, Ch
     elif request.method == "exhaustive":
         choice = _choose_among_all(request, _search_space(request, scope, data), formula, deadline)
     else:
-        space, criterion = (
-            _search_space(request, scope, data),
-            "aic" if request.criterion == "f_test" else request.criterion,
-        )
+        space = _search_space(request, scope, data)
+        criterion = "aic" if request.criterion == "f_test" else request.criterion
         start = submodel(space.full, space.spans, sorted(_first_terms(request, scope)))
         choice = _choose_by_steps(request, scope, formula, LinearPosition(space, criterion, start))
-    chosen = fit_model(
-        recode(data, narrow_coding(data.coding, formula.with_terms(choice.terms), data.table), limits), kind
-    )
+    coding = narrow_coding(data.coding, formula.with_terms(choice.terms), data.table)
+    chosen = fit_model(recode(data, coding, limits), kind)
     recoded = [] if chosen.least_squares.qr.rank == choice.rank else [MISSING_MARGINS]
     summary = ols.summarise(chosen) if kind.is_linear else glm.summarise(chosen)
     notices = glm.summary_notices(chosen, summary) if isinstance(summary, GlmSummary) else ols.summary_notices(chosen)

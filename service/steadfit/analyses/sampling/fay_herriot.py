@@ -24,14 +24,7 @@ from steadfit.limits import Limits
 from steadfit.stats.arrays import Booleans, Floats
 from steadfit.stats.least_squares import decompose
 from steadfit.stats.linear.prediction import estimable
-from steadfit.stats.sampling.fay_herriot import (
-    AreaFit,
-    fit_fay_herriot,
-    fixed_effects,
-    normal_intervals,
-    predict_areas,
-    variance_follows_estimate,
-)
+from steadfit.stats.sampling import fay_herriot
 from steadfit.stats.survey.estimate import support_of
 from steadfit_schemas.common import Notice
 from steadfit_schemas.fay_herriot import AreaVariance, FayHerriotRequest, FayHerriotResponse, ModelledArea
@@ -55,19 +48,18 @@ def analyse(request: FayHerriotRequest, limits: Limits) -> Result[FayHerriotResp
         raise Refusal("too_few_areas", detail)
     used = np.where(np.isnan(variances), np.nan, direct)
     sampled = ~np.isnan(used)
-    model = fit_fay_herriot(data.x, used[sampled], data.offset, variances[sampled], reml=request.estimation == "reml")
+    reml = request.estimation == "reml"
+    model = fay_herriot.fit_direct(data.x, used[sampled], data.offset, variances[sampled], reml=reml)
     require_room(data.coding, rows, limits)
     x, qr = build_matrix(data.coding, rows, data.x.centre), model.fit.qr
     if not (determined := estimable(qr, x)).all():
         complaint = "cannot be predicted: it rests on a coefficient that the sampled areas do not determine."
         rows.refuse_rows(~determined, "not_estimable", left.name, complaint)
-    found = predict_areas(model, x, offset_of(formula, rows), used, variances)
+    found = fay_herriot.predict_areas(model, x, offset_of(formula, rows), used, variances)
     support = support_of(direct[~np.isnan(direct)])
     names = range(areas.n_rows) if request.domain is None else values_of(areas.labels(request.domain))
-    columns = (
-        estimate_records(normal_intervals(*pair, support, request.level))
-        for pair in ((direct, variances), (found.estimates, found.mse))
-    )
+    pairs = (direct, variances), (found.estimates, found.mse)
+    columns = (estimate_records(fay_herriot.normal_intervals(*pair, support, request.level)) for pair in pairs)
     response = FayHerriotResponse(
         warnings=[
             *level_notices(data.coding, rows),
@@ -76,7 +68,7 @@ def analyse(request: FayHerriotRequest, limits: Limits) -> Result[FayHerriotResp
         ],
         formula=formula.text,
         variance_components=AreaVariance(area=model.area_variance),
-        coefficients=coefficient_records(data.coding, fixed_effects(model, request.level)),
+        coefficients=coefficient_records(data.coding, fay_herriot.fixed_effects(model, request.level)),
         domains=[
             ModelledArea(domain=name, direct=given, shrinkage=shrinkage, eblup=predicted)
             for name, shrinkage, given, predicted in zip(names, found.shrinkage.tolist(), *columns, strict=True)
@@ -114,7 +106,7 @@ def _check_direct(data: Table, name: str, variance: str) -> None:
 
 
 def _notices(
-    model: AreaFit, names: list[Level], direct: Floats, variances: Floats, impossible: Booleans
+    model: fay_herriot.AreaFit, names: list[Level], direct: Floats, variances: Floats, impossible: Booleans
 ) -> Iterator[Notice]:
     def named(areas: Booleans) -> str:
         return quote_some(names[area] for area in np.flatnonzero(areas))
@@ -122,7 +114,7 @@ def _notices(
     if model.area_variance == 0:
         message = "The areas' variance is estimated as zero, so the estimates are the regression's, and their errors"
         yield Notice(code="no_area_variance", message=f"{message} may be too small.")
-    if variance_follows_estimate(model, variances[~np.isnan(variances + direct)]):
+    if fay_herriot.variance_follows_estimate(model, variances[~np.isnan(variances + direct)]):
         yield Notice(
             code="variance_follows_estimate",
             message="The higher a direct estimate, the larger its variance, as is usual for skewed data. The low ones "

@@ -22,11 +22,7 @@ def design_notices(
 ) -> Iterator[Notice]:
     """Warn of doubtful labels, and of weights that do not suit the design."""
     design, weights = weighting.design, weighting.weights
-    named = {
-        name: set(levels)
-        for each in (strata, *crossings)
-        for name, levels in zip(each.names, zip(*each.cells, strict=True), strict=True)
-    }
+    named = {name: set(levels) for each in (strata, *crossings) for name, levels in each.columns.items()}
     yield from label_notices({quote(name): sorted(levels, key=str) for name, levels in named.items()}, table)
     if (negative := weights < 0).any():
         yield Notice(
@@ -97,6 +93,5 @@ def estimate_notices(figures: Sequence[CellEstimates]) -> Iterator[Notice]:
 
 
 def _strata(strata: Crossing, which: Booleans) -> str:
-    return (
-        f"the stratum {quote_some(map(strata.label, np.flatnonzero(which).tolist()))}" if strata.names else "the sample"
-    )
+    labels = map(strata.label, np.flatnonzero(which).tolist())
+    return f"the stratum {quote_some(labels)}" if strata.names else "the sample"

@@ -38,9 +38,8 @@ def figure_records(figure: CellEstimates) -> Iterator[SurveyEstimate]:
     found, names = figure.estimates, figure.crossing.names
     plain = estimate_records(found.plain)
     robust = plain.copy()  # most cells have no treated unit, and need no second record
-    (moved,) = np.nonzero(
-        (found.robust.estimate != found.plain.estimate) | (found.robust.std_error != found.plain.std_error)
-    )
+    changed = (found.robust.estimate != found.plain.estimate) | (found.robust.std_error != found.plain.std_error)
+    moved = np.flatnonzero(changed)
     for at, record in zip(moved.tolist(), estimate_records(found.robust.take(moved)), strict=True):
         robust[at] = record
     columns = figure.crossing.cells, figure.counts.tolist(), plain, robust, found.design_effect.tolist()
@@ -70,7 +69,7 @@ def areas_table(figures: Sequence[CellEstimates]) -> dict[str, Any]:
     """One table's plain estimates, by column."""
     crossing = figures[0].crossing
     columns: dict[str, Any] = {":".join(crossing.names): list(map(crossing.label, range(len(crossing.cells))))}
-    for name, levels in zip(crossing.names, zip(*crossing.cells, strict=True), strict=True):
+    for name, levels in crossing.columns.items():
         columns[name] = [spelt(level) if isinstance(level, bool) else level for level in levels]
     columns.setdefault("sample_size", figures[0].counts)
     for figure in figures:

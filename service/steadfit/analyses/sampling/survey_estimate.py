@@ -55,18 +55,16 @@ def analyse(request: SurveyEstimateRequest, limits: Limits) -> Result[SurveyEsti
     """Weight the sample, treat each variable's outliers once, and estimate every table from those same values."""
     sample: Table = request.sample
     poisson = request.sampling == "poisson"
-    design, strata = read_design(
-        sample, DesignColumns(request.weights, request.strata, request.cluster, request.stratum_size, poisson)
-    )
+    named = DesignColumns(request.weights, request.strata, request.cluster, request.stratum_size, poisson)
+    design, strata = read_design(sample, named)
     variables = {sample.require(name): name for name in request.variables}
     crossed = [[], *(names_in(text, sample) for text in dict.fromkeys(request.domains))]
     table = complete_columns(sample, [*variables.values(), *(name for names in crossed for name in names), request.id])
     if request.id is not None:
         unique_ids(table, request.id)
     weighting = Weighting(design, _calibration(request, design, limits))
-    treated, thresholds = _treat(
-        request, weighting, [name for name in variables.values() if not is_categorical(table, name)]
-    )
+    numeric = [name for name in variables.values() if not is_categorical(table, name)]
+    treated, thresholds = _treat(request, weighting, numeric)
     values = {name: treated_values(numeric_values(table, name), each) for name, each in treated.items()}
     categories = {name: categories_of(table, name) for name in variables.values() if name not in values}
     derived = {text: read_derived(text, sample, variables) for text in request.derived}
@@ -180,7 +178,5 @@ def _estimates(
             yield (name, label, "mean"), estimates.mean(domains, y)
     by_column = {table.require(name): y for name, y in questions.values.items()}
     for text, function in questions.derived.items():
-        ys = [
-            by_column.get(table.require(name)) or treated_values(numeric_values(table, name)) for name in function.names
-        ]
+        ys = [by_column.get(table.require(n)) or treated_values(numeric_values(table, n)) for n in function.names]
         yield (text, None, "derived"), estimates.derived(domains, [y.take(rows) for y in ys], function)

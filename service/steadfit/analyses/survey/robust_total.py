@@ -9,7 +9,7 @@ from steadfit.analyses.notices import alias_notices, cluster_notices, separation
 from steadfit.analyses.records import coefficient_records, convergence_record, family_and_link, records
 from steadfit.analyses.result import Result
 from steadfit.analyses.survey.notices import frame_notices, leverage_notices, spread_notices, take_all_notices
-from steadfit.analyses.survey.units import editing_list, nonsampled_units, sampled_units
+from steadfit.analyses.survey.units import editing_records, nonsampled_units, sampled_units
 from steadfit.data.coding import Coding
 from steadfit.data.population.sample import Roles, Sample, read_sample
 from steadfit.data.population.survey import survey_of
@@ -58,7 +58,7 @@ def analyse(request: RobustTotalRequest, limits: Limits) -> Result[RobustTotalRe
         observed_total=plain.survey.observed.sum(),
         event=sample.response.event,
         conditional_bias=BiasRange(min=overall.plain.biases.min(), max=overall.plain.biases.max()),
-        influential=editing_list(units, suspects, overall.estimates.blup.estimate),
+        influential=editing_records(units, suspects, overall.estimates.blup.estimate),
         domains=domains,
         coefficients=coefficient_records(
             sample.coding, wald_tests(used, model_covariance(used), request.level), used.model.link

@@ -111,10 +111,8 @@ def _combine(outline: SimulateResponse, names: list[str], chunks: list[Draws]) -
         )
         for index, (name, failures) in enumerate(zip(names, draws.failures, strict=True))
     ]
-    return Result(
-        outline.model_copy(update={"results": results, "warnings": [*outline.warnings, *_notices(outline, results)]}),
-        None,
-    )
+    warnings = [*outline.warnings, *_notices(outline, results)]
+    return Result(outline.model_copy(update={"results": results, "warnings": warnings}), None)
 
 
 def _notices(outline: SimulateResponse, results: list[MethodResult]) -> Iterator[Notice]:

@@ -23,7 +23,7 @@ def sampled_units(sample: Sample, fit: Fit, overall: OverallTotal) -> SampledUni
     return SampledUnits(row=sample.table.row_numbers(), id=ids, observed=observed, **vars(values))
 
 
-def editing_list(units: SampledUnits, suspects: Suspects, blup: float) -> list[InfluentialUnit]:
+def editing_records(units: SampledUnits, suspects: Suspects, blup: float) -> list[InfluentialUnit]:
     """Suspect take-all units; then, by the size of their bias, every treated unit and the ten largest."""
     rows, shares = most_influential(units.conditional_bias, units.treated), bias_shares(units.conditional_bias, blup)
     return [
@@ -52,7 +52,7 @@ def nonsampled_units(sample: Sample, frame: Table, unsampled: Unsampled, fit: Fi
         )
     rows = np.flatnonzero(unsampled.parts[0].counts)
     names = [name for name in (sample.roles.id, sample.formula.response.column) if frame.find(name)]
-    table = frame.select(name for name in names if name is not None).take(rows)
+    table = frame.select(names).take(rows)
     values = unsampled_values(fit, blocks_of(sample, fit.qr, unsampled.parts), _known_responses(sample, table))
     return NonsampledUnits(row=rows, id=_ids(table, sample.roles.id), **vars(values))
 

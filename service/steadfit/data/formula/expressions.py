@@ -156,9 +156,8 @@ def _call(call: Call, table: Table) -> Floats:
 
 def _compare_levels(table: Table, name: str, operator: str, levels: list[str]) -> Floats:
     if operator in ("==", "!=", "%in%"):
-        return np.where(
-            codes_of(table.column(name), levels) == UNSEEN, float(operator == "!="), float(operator != "!=")
-        )
+        unlisted = codes_of(table.column(name), levels) == UNSEEN
+        return np.where(unlisted, float(operator == "!="), float(operator != "!="))
     _require_dates(table, name, f"{operator} with text")
     try:
         days = (date.fromisoformat(levels[0]) - date(1970, 1, 1)).days

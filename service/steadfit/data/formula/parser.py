@@ -4,18 +4,7 @@ import math
 import re
 from typing import NamedTuple, NoReturn
 
-from steadfit.data.formula.syntax import (
-    PLAIN_NAME,
-    Call,
-    Chain,
-    Dot,
-    Group,
-    Name,
-    Node,
-    Number,
-    Signed,
-    String,
-)
+from steadfit.data.formula.syntax import PLAIN_NAME, Call, Chain, Dot, Group, Name, Node, Number, Signed, String
 from steadfit.errors import Refusal, quote
 
 MAX_NESTING = 100

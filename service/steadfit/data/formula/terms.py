@@ -6,18 +6,7 @@ from functools import cached_property, reduce
 from operator import or_
 
 from steadfit.data.formula.expressions import COMPARISONS
-from steadfit.data.formula.syntax import (
-    Call,
-    Chain,
-    Dot,
-    Group,
-    Name,
-    Node,
-    Number,
-    Signed,
-    column_names,
-    write,
-)
+from steadfit.data.formula.syntax import Call, Chain, Dot, Group, Name, Node, Number, Signed, column_names, write
 from steadfit.data.formula.variables import Variable, variable_of
 from steadfit.errors import Refusal, quote
 

@@ -74,7 +74,7 @@ def read_sample(
         )
     roles = _spelt_as_in(formula, roles, source)
     names = (*formula.columns, roles.id, roles.domain, roles.variance, roles.take_all, roles.cluster)
-    table = source.select(name for name in names if name is not None)
+    table = source.select(names)
     table.require_complete(NO_UNIT_IS_DROPPED)
     # A take-all unit stays out of the fit, so it may be zero where a gamma response cannot.
     response = read_response(formula.response, table, GAUSSIAN if family is GAMMA else family)

@@ -101,11 +101,8 @@ def column_of_cells(name: str, cells: pl.Series, mark: DecimalMark, reading: Rea
     written = cells.set(values.is_null(), None)
     # Labels that differ in writing stay apart, and those too long for a float stay exact.
     lossless = written.n_unique() == values.n_unique() and (values.dtype.is_integer() or (values.abs() < 1e15).all())
-    return (
-        column
-        if lossless and not written.str.contains(r"[.,][0-9]*[1-9]0+$|[eE]").any()
-        else replace(column, written=written)
-    )
+    may_differ = not lossless or written.str.contains("[.,][0-9]*[1-9]0+$|[eE]").any()
+    return replace(column, written=written) if may_differ else column
 
 
 def interpret(cells: pl.Series, mark: DecimalMark, reading: Reading) -> Column | Unusable:

@@ -57,9 +57,8 @@ def with_dates(column: Text, reading: Reading) -> Numbers | Text:
         return replace(column, fault=fault) if days.count() == cells.count() else column
     if days.count() < cells.count():
         remedy = f"Correct it, or if it marks a missing value, list it in {reading.option('missing')}."
-        return replace(
-            column, fault=describe_cells(cells, days.is_null() & cells.is_not_null(), f"among dates. {remedy}")
-        )
+        undated = days.is_null() & cells.is_not_null()
+        return replace(column, fault=describe_cells(cells, undated, f"among dates. {remedy}"))
     if reading.dates is None and day_first.count() == month_first.count() and (day_first != month_first).any():
         complaint = f"where the day or the month may come first. Say which in {reading.option('dates')}."
         return replace(column, fault=describe_cells(cells, day_first != month_first, complaint))

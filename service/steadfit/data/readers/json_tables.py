@@ -88,11 +88,8 @@ def _table(field: str, value: Any, arrays: list[Array], limits: Limits) -> Table
 
 
 def _repeats(value: dict[str, Any]) -> dict[str, Unusable]:
-    return (
-        {name: repeated(uses) for name, uses in value.uses.items() if uses > 1}
-        if isinstance(value, CountingObject)
-        else {}
-    )
+    uses = value.uses.items() if isinstance(value, CountingObject) else ()
+    return {name: repeated(count) for name, count in uses if count > 1}
 
 
 def _runs_by_key(
@@ -131,9 +128,8 @@ def _runs_by_record(field: str, array: Array, limits: Limits) -> tuple[dict[str,
     for text in slice_texts(array):
         if texts := transpose(text):
             keys, *columns = texts
-            found: dict[str, Run] = CountingObject(
-                list(zip(orjson.loads(keys), [_decode(parser, c) for c in columns], strict=True))
-            )
+            decoded = [_decode(parser, column) for column in columns]
+            found: dict[str, Run] = CountingObject(list(zip(orjson.loads(keys), decoded, strict=True)))
             repeats |= _repeats(found)
             names, count = list(found), _length(next(iter(found.values())))
         else:

@@ -81,11 +81,8 @@ def margin_notices(reading: Reading, skipped: Sequence[int], kept_totals: Sequen
 
 def like_data(titles: Sequence[TrimmedRow]) -> list[int]:
     """The positions of the rows above a header that have a figure beside another cell, as few titles do."""
-    return [
-        at
-        for at, row in enumerate(titles)
-        if n_filled(row) > 1 and any(map(str.isdigit, re.split("[.,|]", "|".join(row))))
-    ]
+    filled = ((at, "|".join(row)) for at, row in enumerate(titles) if n_filled(row) > 1)
+    return [at for at, text in filled if any(map(str.isdigit, re.split("[.,|]", text)))]
 
 
 def _totals(cells: pl.Series, row: int, mark: DecimalMark, reading: Reading) -> bool:

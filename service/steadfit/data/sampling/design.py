@@ -28,7 +28,7 @@ class DesignColumns:
 
 def complete_columns(table: Table, names: list[str | None]) -> Table:
     """These columns, none of which may have a gap."""
-    used = table.select(name for name in names if name is not None)
+    used = table.select(names)
     used.require_complete(NONRESPONSE)
     return used
 

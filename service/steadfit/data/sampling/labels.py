@@ -18,6 +18,11 @@ class Crossing:
     codes: Integers  # (n,)
     cells: list[tuple[Level | bool, ...]]
 
+    @property
+    def columns(self) -> dict[str, tuple[Level | bool, ...]]:
+        """By each column's name, its level in every cell."""
+        return dict(zip(self.names, zip(*self.cells, strict=True), strict=True))
+
     def label(self, cell: int) -> str:
         """A cell as text, such as `retail:north`."""
         return ":".join(map(spelt, self.cells[cell]))

@@ -28,9 +28,8 @@ class Derived:
 
     def __call__(self, totals: Sequence[Floats]) -> Floats:
         """Its value in each domain."""
-        return compute(
-            self.expression, _Totals("derived", dict(zip(self.names, map(Numbers, totals), strict=True)), range(0))
-        )
+        columns = dict(zip(self.names, map(Numbers, totals), strict=True))
+        return compute(self.expression, _Totals("derived", columns, range(0)))
 
 
 class _Totals(Table):
@@ -87,8 +86,6 @@ def read_derived(text: str, table: Table, variables: Collection[str]) -> Derived
 def _is_smooth(node: Node) -> bool:
     if isinstance(node, Chain):
         return all(operator in "+-*/^" for operator, _ in node.rest)
-    return (
-        node.function in SMOOTH_FUNCTIONS
-        if isinstance(node, Call)
-        else not isinstance(node, Signed) or node.sign != "!"
-    )
+    if isinstance(node, Call):
+        return node.function in SMOOTH_FUNCTIONS
+    return not isinstance(node, Signed) or node.sign != "!"

@@ -77,11 +77,8 @@ def influence_plots(model: Fitted, measures: Influence, residuals: Residuals) ->
 def _rows(rows: Integers, x: Floats, y: Floats, importance: Floats) -> list[Mark]:
     top = largest(importance, LABELLED)
     top = top[importance[top] > 0]
-    return [
-        Points(x, y),
-        Points(x[top], y[top], tone="accent"),
-        Labels(x[top], y[top], rows[top].astype(str).tolist()),
-    ]
+    names = rows[top].astype(str).tolist()
+    return [Points(x, y), Points(x[top], y[top], tone="accent"), Labels(x[top], y[top], names)]
 
 
 def _trend(means: Cloud) -> Line:

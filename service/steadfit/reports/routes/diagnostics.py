@@ -28,8 +28,9 @@ ASSUMPTIONS = {
 }
 SCREENS = {"outlier": "residual", "high_leverage": "leverage", "influential": "Cook's D"}
 NO_FINDINGS = (
-    f"No assumption fails its test at {SIGNIFICANT}, no row lies further out than chance explains, and none has "
-    f"a Cook's distance over {LARGE_COOKS_DISTANCE}. The table of rows marks some by looser screens, as for any data."
+    f"No assumption fails its test at {SIGNIFICANT} by enough to matter, no row lies further out than chance explains, "
+    f"and none has a Cook's distance over {LARGE_COOKS_DISTANCE}. The table of rows marks some by looser screens, as "
+    "for any data."
 )
 ABOUT_SCREENS = (
     "The screens are a studentized residual over 2, leverage over twice its mean, and Cook's D over 4/n. "
@@ -101,6 +102,5 @@ def _row_tables(response: DiagnosticsResponse, kind: str) -> Iterator[ReportTabl
     yield ReportTable("Rows, by influence", columns, notes(ABOUT_SCREENS, cut))
     if response.dfbetas:
         moves = [amounts(term, values[top]) for term, values in list(response.dfbetas.items())[:WIDEST_MATRIX]]
-        yield ReportTable(
-            "DFBETAS", [numbering, *moves], cut_note(len(moves), len(response.dfbetas), "the first terms")
-        )
+        cut = cut_note(len(moves), len(response.dfbetas), "the first terms")
+        yield ReportTable("DFBETAS", [numbering, *moves], cut)

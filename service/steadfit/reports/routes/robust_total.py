@@ -77,7 +77,7 @@ def _editing_table(listed: Sequence[InfluentialUnit]) -> ReportTable:
     ]
     if any(each(units, "take_all")):
         columns.append(flags("Take-all", each(units, "take_all")))
-    note = notes(
-        cut_note(len(units), len(listed), "the first"), ROWS_FROM_ZERO * any(unit.id is None for unit in units)
+    numbering = ROWS_FROM_ZERO * any(unit.id is None for unit in units)
+    return ReportTable(
+        "Units to check first", columns, notes(cut_note(len(units), len(listed), "the first"), numbering)
     )
-    return ReportTable("Units to check first", columns, note)

@@ -45,17 +45,15 @@ def sections(request: SelectRequest, response: SelectResponse, fit: Chosen) -> I
         value = "" if by_test else f"{criterion} {fixed(start.criterion_value, DECIMALS[request.criterion])}"
         reason = "No term passes its threshold" if by_test and response.ending == "no_improvement" else ""
         moves = f"after {count(len(response.steps), 'move')}"
-        yield Facts(
-            [Fact("Started from", start.formula, value), Fact("Ended", reason or ENDINGS[response.ending], moves)]
-        )
+        ended = Fact("Ended", reason or ENDINGS[response.ending], moves)
+        yield Facts([Fact("Started from", start.formula, value), ended])
     summary = response.summary
     yield Facts(glm_facts(summary, model) if isinstance(summary, GlmSummary) else linear_facts(summary))
     if chosen and (subsets := response.best_by_size):
         if chosen.terms not in each(subsets, "terms"):
             subsets = sorted([*subsets, chosen], key=lambda subset: subset.size)
-        yield Plots(
-            [_size_plot(subsets, chosen, measure) for measure in dict.fromkeys([request.criterion, "r_squared"])]
-        )
+        measures = dict.fromkeys([request.criterion, "r_squared"])
+        yield Plots([_size_plot(subsets, chosen, measure) for measure in measures])
         yield _subset_table(subsets, chosen)
     if start and (steps := response.steps):
         yield Plots(_path_plots(start, steps, criterion))

@@ -31,20 +31,16 @@ def sections(request: SimulateRequest, response: SimulateResponse, fit: None) ->
         _with_error(f"Coverage of {level_of(request.level)}", results, "coverage"),
         counts("Failed", each(results, "failed")),
     ]
-    causes = [
-        f"{one.method} failed {why.count:,} times with the error `{why.code}`."
-        for one in results
-        for why in one.failures
-    ]
+    failures = [(one.method, why) for one in results for why in one.failures]
+    causes = [f"{method} failed {why.count:,} times with the error `{why.code}`." for method, why in failures]
     yield ReportTable("Methods", columns, notes("Monte Carlo standard errors are in brackets.", *causes))
     yield Plots([_error_plot(results), _efficiency_plot(results)])
 
 
 def _with_error(name: str, results: Sequence[MethodResult], field: str) -> ReportColumn:
     cells = aligned([*each(results, field), *each(results, f"{field}_se")], extra_decimals=0)
-    return ReportColumn(
-        name, [f"{value} ({error})" for value, error in zip(cells, cells[len(results) :], strict=False)]
-    )
+    pairs = zip(cells, cells[len(results) :], strict=False)
+    return ReportColumn(name, [f"{value} ({error})" for value, error in pairs])
 
 
 def _error_plot(results: Sequence[MethodResult]) -> Plot:

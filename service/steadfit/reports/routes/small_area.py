@@ -48,11 +48,8 @@ def sections(request: SmallAreaRequest, response: SmallAreaResponse, coding: Cod
 
 def _mean_table(areas: Sequence[AreaEstimate], level: float) -> ReportTable:
     shown, note = shown_domains(areas)
-    columns = [
-        labels("Domain", each(shown, "domain")),
-        *estimate_columns("Mean", each(shown, "mean"), level, {}),
-        counts("Sampled", each(shown, "sample_size")),
-    ]
+    means = estimate_columns("Mean", each(shown, "mean"), level, {})
+    columns = [labels("Domain", each(shown, "domain")), *means, counts("Sampled", each(shown, "sample_size"))]
     return ReportTable("Means per unit", columns, note)
 
 

@@ -49,11 +49,7 @@ def _table(response: SmoothResponse, level: float) -> ReportTable:
     curve, (low, high) = response.curve, interval_names(level)
     shown = np.linspace(0, len(curve.x) - 1, min(len(curve.x), MOST_ROWS)).round().astype(int)
     errors = curve.std_error[shown]
-    values = {
-        "Fitted": curve.fitted[shown],
-        "Std. error": errors,
-        low: curve.conf_low[shown],
-        high: curve.conf_high[shown],
-    }
+    ends = {low: curve.conf_low[shown], high: curve.conf_high[shown]}
+    values = {"Fitted": curve.fitted[shown], "Std. error": errors, **ends}
     columns = [inputs(response.predictor, curve.x[shown]), *estimates(errors, values)]
     return ReportTable("Curve", columns, cut_note(len(shown), len(curve.x), "points at even steps"))

@@ -9,6 +9,7 @@ from steadfit.reports.parts.common import MOST_ROWS, ROWS_FROM_ZERO, unit_name
 from steadfit.reports.parts.domains import MOST_DOMAINS, estimate_columns, estimate_fact
 from steadfit.reports.parts.intervals import MOST_NAMED, interval_plot, series_of
 from steadfit.reports.sections import Fact, Facts, Plot, Plots, ReportTable, Section
+from steadfit.reports.wording import ELSEWHERE
 from steadfit_schemas.survey_estimate import (
     InfluentialValue,
     SurveyEstimate,
@@ -38,8 +39,7 @@ def sections(request: SurveyEstimateRequest, response: SurveyEstimateResponse, f
         title = f"{_name(records[0])}, by {' and '.join(records[0].domain)}"
         yield _table(title, "Domain", records, list(map(_cell, records)), level)
     if len(tables) > MOST_TABLES:
-        elsewhere = "the Excel, CSV, Parquet and JSON formats have them all"
-        yield Facts([Fact("Tables", f"{MOST_TABLES} of {len(tables):,} shown", elsewhere)])
+        yield Facts([Fact("Tables", f"{MOST_TABLES} of {len(tables):,} shown", f"the {ELSEWHERE}")])
     yield _editing_table(response.influential)
 
 
@@ -84,6 +84,5 @@ def _editing_table(values: Sequence[InfluentialValue]) -> ReportTable:
         flags("Treated", each(shown, "treated")),
     ]
     cut = cut_note(len(shown), len(values), "the treated and the largest")
-    return ReportTable(
-        "Values to check first", columns, notes(cut, ROWS_FROM_ZERO * any(value.id is None for value in shown))
-    )
+    numbering = ROWS_FROM_ZERO * any(value.id is None for value in shown)
+    return ReportTable("Values to check first", columns, notes(cut, numbering))

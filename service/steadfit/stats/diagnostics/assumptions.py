@@ -44,11 +44,8 @@ def assumption_tests(fit: Fit, measures: Influence) -> dict[str, Test]:
     }
     suitable = {name: test for name, (suits, test) in tests.items() if suits}
     if step.ss_error == 0 or fit.dispersion == 0 or fit.df_residual < 2:
-        reason = (
-            "Every residual is zero."
-            if step.ss_error == 0 or not fit.dispersion
-            else "It needs 2 residual degrees of freedom."
-        )
+        exact = step.ss_error == 0 or not fit.dispersion
+        reason = "Every residual is zero." if exact else "It needs 2 residual degrees of freedom."
         return dict.fromkeys(suitable, Test(not_applicable=reason))
     return {name: test() for name, test in suitable.items()}
 

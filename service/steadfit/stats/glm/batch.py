@@ -61,12 +61,8 @@ def summary_of(fit: Fit, covariance: Covariance) -> Summaries:
     x, qr, linear = fit.model.x, fit.qr, fit.least_squares
     estimate = np.where(qr.kept, x.uncentre(fit.coefficients), np.nan)
     if fit.model.is_linear:
-        goodness = (
-            criteria_of(linear).r_squared(linear.ss_error),
-            math.sqrt(linear.variance),
-            linear.ss_error,
-            linear.variance,
-        )
+        r_squared = criteria_of(linear).r_squared(linear.ss_error)
+        goodness = r_squared, math.sqrt(linear.variance), linear.ss_error, linear.variance
     else:
         goodness = np.nan, np.nan, fit.deviance, fit.pearson_dispersion
     values = estimate, standard_errors(x, qr.root, qr.kept, covariance), covariance.df, x.n_rows, *goodness

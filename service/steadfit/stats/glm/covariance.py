@@ -17,7 +17,7 @@ def model_covariance(fit: Fit) -> Covariance:
 
     Tests use t where the dispersion is estimated, and are otherwise normal.
     """
-    df = fit.df_residual if fit.model.family.free_dispersion else np.inf
+    df = fit.df_dispersion
     if fit.c is None:
         return Covariance(math.sqrt(fit.dispersion), df)
     if fit.model.family is GAUSSIAN and fit.dispersion > 0:

@@ -76,6 +76,4 @@ def _reached(fit: Fit) -> float:
 
 def _test(fit: Fit, smaller: Reduced, larger: Reduced) -> TermTest:
     gain, df = max(smaller[0] - larger[0], 0.0), larger[1] - smaller[1]
-    return TermTest(
-        gain, f_test(gain, df, fit.dispersion, fit.df_residual if fit.model.family.free_dispersion else math.inf)
-    )
+    return TermTest(gain, f_test(gain, df, fit.dispersion, fit.df_dispersion))

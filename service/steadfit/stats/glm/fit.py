@@ -55,6 +55,11 @@ class Fit:
         """The rows less the rank."""
         return self.least_squares.df_residual
 
+    @property
+    def df_dispersion(self) -> float:
+        """The degrees of freedom of t and F tests: infinite, for normal ones, if the dispersion is known."""
+        return self.df_residual if self.model.family.free_dispersion else np.inf
+
     @cached_property
     def deviance(self) -> float:
         """The unscaled deviance. R: `deviance`."""

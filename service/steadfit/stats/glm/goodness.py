@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import get_args
 
 import numpy as np
 
 from steadfit.errors import Refusal
 from steadfit.stats.glm.fit import Fit, fit_glm
 from steadfit.stats.glm.model import Model
-from steadfit.stats.inference import InformationCriterion, penalty_of
+from steadfit.stats.inference import penalty_of
 from steadfit.stats.matrix import Matrix
 
 
@@ -29,9 +28,8 @@ def goodness(fit: Fit) -> Goodness:
     """A fit's deviances, log-likelihood and criteria. R: `deviance`, `logLik`, `AIC` and `BIC`."""
     model, likelihood = fit.model, log_likelihood(fit)
     clipped = None if fit.c is None else int((np.abs(model.y - fit.mu) > fit.c * fit.spread).sum())
-    aic, bic = (
-        penalty_of(name, len(model.y)) * fit.n_parameters - 2 * likelihood for name in get_args(InformationCriterion)
-    )
+    aic = penalty_of("aic", len(model.y)) * fit.n_parameters - 2 * likelihood
+    bic = penalty_of("bic", len(model.y)) * fit.n_parameters - 2 * likelihood
     return Goodness(fit.deviance, _null_deviance(model), likelihood, aic, bic, clipped)
 
 

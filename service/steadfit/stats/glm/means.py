@@ -42,9 +42,8 @@ def mean_intervals(
     mu = np.where((family.lowest <= mu) & (mu <= family.highest), mu, np.nan)
     # An end may lie where the link has no mean: beyond zero, for the root and the inverse.
     side = np.sign(eta) if link.name in ("sqrt", "inverse") else np.zeros_like(eta)
-    mapped = [
-        link.mean(np.where(side * end < 0, side * 1e-320, end)).clip(family.lowest, family.highest) for end in ends
-    ]
+    within = (np.where(side * end < 0, side * 1e-320, end) for end in ends)
+    mapped = [link.mean(end).clip(family.lowest, family.highest) for end in within]
     possible = np.where(np.isnan(mu), np.nan, 1.0)
     std_error = std_error * np.abs(link.slope(eta, mu))
     return MeanIntervals(mu, std_error * possible, np.minimum(*mapped) * possible, np.maximum(*mapped) * possible)

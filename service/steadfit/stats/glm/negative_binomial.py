@@ -28,10 +28,8 @@ def fit_likelihood(model: Model, start: Floats | None = None) -> Fit:
         last, theta = fit.model.family.theta or math.inf, _best_theta(fit.model, fit.mu)
         if theta == last or abs(math.log(theta) - math.log(last)) < SETTLED * max(1.0, theta / 100):
             return fit
-        steps, fit = (
-            fit.convergence.iterations,
-            fit_glm(replace(model, family=negative_binomial(theta)), fit.coefficients),
-        )
+        steps = fit.convergence.iterations
+        fit = fit_glm(replace(model, family=negative_binomial(theta)), fit.coefficients)
         fit = replace(fit, convergence=replace(fit.convergence, iterations=steps + fit.convergence.iterations))
     return replace(fit, convergence=replace(fit.convergence, converged=False))
 

@@ -17,9 +17,8 @@ GROSS, MOST_GROSS = 4.0, 0.15  # a deviance residual, and the share of rows that
 
 def testable_rows(model: Model) -> Booleans:
     """The rows whose variance the family fixes, and that could have another, as a response of 0 or 1 cannot."""
-    return (
-        model.grouped_rows if model.family.name == "binomial" else np.full(len(model.y), model.family.name == "poisson")
-    )
+    name = model.family.name
+    return model.grouped_rows if name == "binomial" else np.full(len(model.y), name == "poisson")
 
 
 @np.errstate(all="ignore")
@@ -40,9 +39,8 @@ def overdispersed(
     model: Model, mu: Floats, rows: Booleans, df_per_row: Floats | float, dispersion: Floats | float
 ) -> Booleans:
     """Whether Pearson's `dispersion` is large enough to matter, and `farrington` is significant; for each group."""
-    large: Booleans = np.greater(dispersion, LEAST_DISPERSION) & (testable_rows(model).reshape(rows.shape) & rows).any(
-        -1
-    )
+    testable = (testable_rows(model).reshape(rows.shape) & rows).any(axis=-1)
+    large: Booleans = np.logical_and(testable, dispersion > LEAST_DISPERSION)
     return large & (special.ndtr(-farrington(model, mu, rows, df_per_row)) < SIGNIFICANT) if large.any() else large
 
 

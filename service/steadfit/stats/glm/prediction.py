@@ -15,7 +15,7 @@ from steadfit.stats.glm.families import Family
 from steadfit.stats.glm.fit import Fit
 from steadfit.stats.glm.links import Link
 from steadfit.stats.glm.means import mean_intervals
-from steadfit.stats.linear.prediction import Predictions
+from steadfit.stats.linear.prediction import PredictedRows
 
 Bounds = tuple[Floats, Floats]
 # A linear predictor this uncertain rests on a separated fit, whose mean of zero says nothing of a new response.
@@ -54,7 +54,7 @@ def _dispersion_for_new(fit: Fit) -> float:
 
 
 @np.errstate(all="ignore")
-def on_response_scale(model: ResponseModel, linear: Predictions, weights: Floats, multiplier: float) -> Predictions:
+def on_response_scale(model: ResponseModel, linear: PredictedRows, weights: Floats, multiplier: float) -> PredictedRows:
     """Map the predictions of the `linear` predictor to means, and add an interval for a new response.
 
     That has the level at which a normal response would lie within `multiplier` standard deviations.
@@ -66,7 +66,7 @@ def on_response_scale(model: ResponseModel, linear: Predictions, weights: Floats
     low, high = np.full((2, len(mu)), np.nan)
     if not model.binary:
         low[known], high[known] = _new_response(model, mu[known], std_error[known], weights[known], multiplier)
-    return Predictions(mu, std_error, means.conf_low, means.conf_high, low, high, linear.extrapolated)
+    return PredictedRows(mu, std_error, means.conf_low, means.conf_high, low, high, linear.extrapolated)
 
 
 def _new_response(model: ResponseModel, mu: Floats, std_error: Floats, weights: Floats, multiplier: float) -> Bounds:
@@ -88,9 +88,8 @@ def _new_response(model: ResponseModel, mu: Floats, std_error: Floats, weights: 
             return (
                 ((low * weights).round() / weights, (high * weights).round() / weights) if model.whole else (low, high)
             )
-    low, high = _count(
-        mu * weights, (variance + std_error**2 / (weights * (family.theta or math.inf))) * weights**2, tail
-    )
+    variance = variance + std_error**2 / (weights * (family.theta or math.inf))
+    low, high = _count(mu * weights, variance * weights**2, tail)
     return low / weights, high / weights
 
 

@@ -108,9 +108,8 @@ def _clipping_ratio(fit: Fit, c: float) -> float:
 def _standardise(model: Model, eta: Floats, mu: Floats, dispersion: float, c: float) -> tuple[Floats, Floats, Moments]:
     """The Pearson residuals, F' over the standard deviation, and the moments of psi."""
     spread = np.sqrt(dispersion * model.variances(mu))
-    moments = huber_moments(
-        model.family, mu, model.weights / dispersion, c, dispersion if model.has_counts else math.inf
-    )
+    of_counts = dispersion if model.has_counts else math.inf
+    moments = huber_moments(model.family, mu, model.weights / dispersion, c, of_counts)
     return (model.y - mu) / spread, model.link.slope(eta, mu) / spread, moments
 
 
@@ -129,9 +128,8 @@ def _root_along(model: Model, eta: Floats, change: Floats, expected_psi: Floats,
         moved = eta + length * change
         mu = model.link.mean(moved)
         spread = np.sqrt(model.variances(mu))
-        return float(
-            (((model.y - mu) / spread).clip(-c, c) - expected_psi) * model.link.slope(moved, mu) / spread @ change
-        )
+        centred_psi = ((model.y - mu) / spread).clip(-c, c) - expected_psi
+        return float(centred_psi * model.link.slope(moved, mu) / spread @ change)
 
     longest = _possible_length(model, eta, change, 1 / max(relative_change(model, eta, change), 1.0))
     if longest is None or not score(longest) < 0 < score(0.0):

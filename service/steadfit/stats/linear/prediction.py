@@ -27,7 +27,7 @@ class ReducedFit:
 
 
 @dataclass(frozen=True)
-class Predictions:
+class PredictedRows:
     """For each new row: its mean with a confidence interval, and a prediction interval for its response."""
 
     fitted: Floats
@@ -55,7 +55,7 @@ def predict(
     level: float,
     simultaneous: Simultaneous,
     n_intervals: int | None = None,
-) -> Predictions:
+) -> PredictedRows:
     """Predict new rows, with intervals for the mean and for one new observation.
 
     Errors are NaN where a sandwich cannot see the variance. Simultaneous ones are as wide as for `n_intervals` rows, or
@@ -73,7 +73,7 @@ def predict(
     new_margin = for_new * np.hypot(std_error, covariance.sigma / np.sqrt(weights))
     extrapolated = ~determined | (ratio > model.max_variance_ratio * (1 + ESTIMABLE_TOLERANCE))
     bounds = (fitted - mean_margin, fitted + mean_margin, fitted - new_margin, fitted + new_margin)
-    return Predictions(fitted, std_error, *bounds, extrapolated)
+    return PredictedRows(fitted, std_error, *bounds, extrapolated)
 
 
 def multipliers(rank: int, df: float, n_rows: int, level: float, simultaneous: Simultaneous) -> tuple[float, float]:

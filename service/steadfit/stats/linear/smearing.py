@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from steadfit.stats.arrays import Floats, divide
-from steadfit.stats.linear.prediction import Predictions
+from steadfit.stats.linear.prediction import PredictedRows
 from steadfit.stats.polynomials import MIN_SHARE_OF_SPREAD, orthogonalise
 
 N_POINTS = 24
@@ -49,8 +49,8 @@ def smearing_of(fitted: Floats, residuals: Floats, weights: Floats, inverse: Bac
 
 @np.errstate(all="ignore")
 def on_original_scale(
-    smearing: Smearing, inverse: BackTransform, linear: Predictions, weights: Floats, multiplier: float
-) -> Predictions:
+    smearing: Smearing, inverse: BackTransform, linear: PredictedRows, weights: Floats, multiplier: float
+) -> PredictedRows:
     """The mean is smeared. The median and the bounds for a new observation are simply mapped back."""
     pairs, eta = list(zip(smearing.points, smearing.shares, strict=True)), linear.fitted
     scales = np.where(np.isnan(weights), smearing.weight, weights) ** -0.5
@@ -62,10 +62,6 @@ def on_original_scale(
     std_error = np.sqrt(linear.std_error**2 + spread / smearing.n_obs)
     ends = [smeared(eta + sign * multiplier * std_error) for sign in (-1, 1)]
     new = [inverse(end, True) for end in (linear.prediction_low, linear.prediction_high)]
-    bounds = (
-        np.minimum(np.minimum(*ends), mean),
-        np.maximum(np.maximum(*ends), mean),
-        np.minimum(*new),
-        np.maximum(*new),
-    )
-    return Predictions(mean, std_error * np.abs(slope), *bounds, linear.extrapolated, inverse(eta, True))
+    for_mean = np.minimum(np.minimum(*ends), mean), np.maximum(np.maximum(*ends), mean)
+    bounds = *for_mean, np.minimum(*new), np.maximum(*new)
+    return PredictedRows(mean, std_error * np.abs(slope), *bounds, linear.extrapolated, inverse(eta, True))

@@ -61,9 +61,8 @@ def linearise(
     loadings = (by_coefficient - by_effect[:, np.newaxis] * absorbed) @ root
     own = (by_effect * area_variance * left)[areas.codes]
     units = InfluenceMatrix(loadings, (areas.x - absorbed.take(areas.codes, axis=0)) @ root, own, areas.codes)
-    return units, InfluenceMatrix(
-        loadings, (x_totals * left[:, np.newaxis]) @ root, -by_effect * left, np.arange(len(left))
-    )
+    vectors = (x_totals * left[:, np.newaxis]) @ root
+    return units, InfluenceMatrix(loadings, vectors, -by_effect * left, np.arange(len(left)))
 
 
 def leverages(areas: Areas, fit: MixedFit) -> Floats:
@@ -75,9 +74,8 @@ def leverages(areas: Areas, fit: MixedFit) -> Floats:
 
 def conditional_biases(units: InfluenceMatrix, areas: InfluenceMatrix) -> InfluenceMatrix:
     """B_di, the expected error of area d's total given unit i: the unit's own part, and that of its area's effect."""
-    return replace(
-        units, vectors=units.vectors + areas.vectors.take(units.owners, axis=0), own=units.own + areas.own[units.owners]
-    )
+    vectors = units.vectors + areas.vectors.take(units.owners, axis=0)
+    return replace(units, vectors=vectors, own=units.own + areas.own[units.owners])
 
 
 def extremes(matrix: InfluenceMatrix) -> Extremes:

@@ -61,9 +61,8 @@ def _covariance(design: AreaDesign, area: float, unit: float, inefficiency: floa
     left = 1 - shrinkage(sizes, area / unit)
     inverse = np.linalg.inv(design.within + (design.means.T * sizes * left) @ design.means)
     noise = design.within + (design.means.T * sizes * left**2) @ design.means
-    covariance: Floats = (
-        unit * inverse + inefficiency * (area * design.areas.weights.mean() + unit) * inverse @ noise @ inverse
-    )
+    spread = inefficiency * (area * design.areas.weights.mean() + unit)
+    covariance: Floats = unit * inverse + spread * inverse @ noise @ inverse
     return covariance
 
 

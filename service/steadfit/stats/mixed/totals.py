@@ -16,7 +16,7 @@ from steadfit.stats.survey.estimate import Estimate, estimate, reconcile
 from steadfit.stats.survey.misfit import interval
 from steadfit.stats.survey.totals import PlainPredictor, TotalPair, plain_predictor
 
-MIN_DF = 3.0
+MIN_AREA_DF = 3.0
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _allowances(fitted: AreaModel) -> Allowances:
         observed=_with_sum(fitted.survey.observed),
         unmodelled=_with_sum(_proportional_effects(fitted, plain)) + _eventless_cells(plain),
         mse_spread=_with_sum(spreads),
-        least_df=max(MIN_DF, (np.count_nonzero(areas.sizes) - 1) / 2),
+        least_df=max(MIN_AREA_DF, (np.count_nonzero(areas.sizes) - 1) / 2),
         extrapolation=np.append(plain.extrapolation, plain.errors.extrapolation),
         curved_shift=_with_sum(shifts),
         skewed=fitted.model.link.name == "log" or plain.frame.shapes.proportional,
@@ -141,8 +141,6 @@ def _proportional_effects(fitted: AreaModel, plain: PlainPredictor) -> Floats:
     """
     if not plain.frame.shapes.proportional:
         return np.zeros(len(fitted.survey.observed))
-    residuals = fitted.in_sample_order(fitted.prediction.plain_fit.residuals)
-    left = domain_effects(
-        fitted.survey, replace(plain.sample, residuals=residuals), plain.effect, plain.blup.extra_weights
-    )
+    sample = replace(plain.sample, residuals=fitted.in_sample_order(fitted.prediction.plain_fit.residuals))
+    left = domain_effects(fitted.survey, sample, plain.effect, plain.blup.extra_weights)
     return left.variance * plain.frame.domains.effect**2

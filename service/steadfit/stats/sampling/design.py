@@ -57,10 +57,8 @@ class Design:
         """(H,): where the rows' weights are well above their clusters', as after a second stage of sampling."""
         if self.clusters is None or self.fractions is None:
             return np.zeros(len(self.sizes), dtype=bool)
-        weights, rows = (
-            sum_by(self.strata, self.by_unit(self.weights)),
-            sum_by(self.strata, np.bincount(self.clusters).astype(np.float64)),
-        )
+        weights = sum_by(self.strata, self.by_unit(self.weights))
+        rows = sum_by(self.strata, np.bincount(self.clusters).astype(np.float64))
         return weights / rows * self.fractions > SUBSAMPLED
 
     def by_unit(self, values: Floats) -> Floats:

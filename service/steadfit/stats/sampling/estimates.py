@@ -34,9 +34,8 @@ class TreatedVariable:
         """The variable in some rows."""
         observed = self.observed[rows]
         adjusted = observed if self.adjusted is self.observed else self.adjusted[rows]
-        return replace(
-            self, observed=observed, adjusted=adjusted, counts=None if self.counts is None else self.counts[rows]
-        )
+        counts = None if self.counts is None else self.counts[rows]
+        return replace(self, observed=observed, adjusted=adjusted, counts=counts)
 
 
 def treated_values(observed: Floats, treated: TreatedOutliers | None = None) -> TreatedVariable:

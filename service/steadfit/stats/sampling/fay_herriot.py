@@ -34,8 +34,8 @@ class AreaPredictions:
     shrinkage: Floats  # A / (A + psi): the direct estimate's weight
 
 
-def fit_fay_herriot(x: Matrix, direct: Floats, offset: Floats | float, variances: Floats, *, reml: bool) -> AreaFit:
-    """A is the root of the likelihood's score, or zero if the score starts below zero."""
+def fit_direct(x: Matrix, direct: Floats, offset: Floats | float, variances: Floats, *, reml: bool) -> AreaFit:
+    """Fit the model to the direct estimates. A is the root of the likelihood's score, or zero if there is none."""
     most = float(variances.max() + fit_linear(x, direct, None, offset).ss_error) or 1.0
     variances = np.maximum(variances, LEAST_VARIANCE * (np.median(variances) or most / len(direct)))
 
@@ -80,10 +80,8 @@ def fixed_effects(model: AreaFit, level: float) -> Coefficients:
 
 def normal_intervals(values: Floats, variances: Floats, support: Support, level: float) -> Estimate[Floats]:
     """Each value, plus or minus z standard errors. An interval passes the lowest of the `support` only if it must."""
-    margin, possible = (
-        t_quantile(level, np.inf) * np.sqrt(variances),
-        (np.minimum(support.lowest, values), values + np.inf),
-    )
+    margin = t_quantile(level, np.inf) * np.sqrt(variances)
+    possible = np.minimum(support.lowest, values), values + np.inf
     return estimate(values, variances, (values - margin, values + margin), possible)
 
 

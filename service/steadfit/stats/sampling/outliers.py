@@ -53,9 +53,8 @@ def treat_outliers(
     if design.clusters is not None:
         moved = moved * _shares(design.clusters[rows], np.sign(moved) * contributions[rows], weights[rows], y[rows])
     adjusted[rows] -= moved / np.where(moved != 0, weights[rows], 1.0)
-    return TreatedOutliers(
-        biases, cuts, thresholds, adjusted, _counts(weighting, y, biases, cuts) if len(rows) else None
-    )
+    counts = _counts(weighting, y, biases, cuts) if len(rows) else None
+    return TreatedOutliers(biases, cuts, thresholds, adjusted, counts)
 
 
 def _counts(weighting: Weighting, y: Floats, biases: Floats, cuts: Floats) -> Floats | None:

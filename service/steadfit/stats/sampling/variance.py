@@ -53,9 +53,8 @@ class Weighting:
             by_unit = self.calibration.x.scale_rows(self.weights)
         else:
             by_unit = self.calibration.x.summed(design.clusters, len(design.strata), self.weights)
-        means = by_unit.group_sums(design.strata, len(design.sizes), 1 / design.sizes[design.strata]) * (
-            not design.poisson
-        )
+        means = by_unit.group_sums(design.strata, len(design.sizes), 1 / design.sizes[design.strata])
+        means *= not design.poisson
         return _Totals(by_unit, means, by_unit.gram(factors) - (means.T * design.factors * design.sizes) @ means)
 
 
@@ -87,11 +86,9 @@ class DomainLayout:
     def sums(self, values: Floats, weights: Floats | None = None) -> Floats:
         """(D,): the rows' values, times the final weights or others, summed."""
         weights = self.weights if weights is None else weights
-        return (
-            np.array([weights @ values])
-            if self.n_domains == 1
-            else sum_by(self.domains, weights * values, self.n_domains)
-        )
+        if self.n_domains == 1:
+            return np.array([weights @ values])
+        return sum_by(self.domains, weights * values, self.n_domains)
 
     def spread(self, values: Floats) -> Floats:
         """From a value for each domain, one that broadcasts to the rows."""
@@ -161,9 +158,8 @@ def error_terms(layout: DomainLayout, linearised: Floats) -> ErrorTerms:
     weighted = calibration.regression_weights[layout.rows] * linearised
     slopes = calibration.x.take(layout.rows).group_sums(layout.domains, n_domains, weighted) @ root @ root.T
     units = np.arange(len(z)) if isinstance(layout.part_units, slice) else layout.part_units
-    by_part = sparse.coo_array(
-        (layout.part_factors * z, (layout.part_domains, units)), (n_domains, totals.by_unit.n_rows)
-    )
+    shape = n_domains, totals.by_unit.n_rows
+    by_part = sparse.coo_array((layout.part_factors * z, (layout.part_domains, units)), shape)
     weighted = weighting.design.factors[layout.group_strata] * sums
     by_group = sparse.coo_array((weighted, (layout.group_domains, layout.group_strata)), (n_domains, len(totals.means)))
     covariances = totals.by_unit.premultiplied(by_part).to_array() - by_group @ totals.means
@@ -172,9 +168,8 @@ def error_terms(layout: DomainLayout, linearised: Floats) -> ErrorTerms:
 
 def covariance(layout: DomainLayout, one: ErrorTerms, other: ErrorTerms) -> Floats:
     """(D,): the covariance of two estimates in each domain; of one with itself, its variance."""
-    plain = _by_domain(
-        layout, layout.part_factors * one.deviations * other.deviations, layout.absent * one.means * other.means
-    )
+    of_parts = layout.part_factors * one.deviations * other.deviations
+    plain = _by_domain(layout, of_parts, layout.absent * one.means * other.means)
     if one.slopes is None or other.slopes is None or one.covariances is None or other.covariances is None:
         return plain
     left: Floats = plain - np.vecdot(one.slopes, other.covariances) - np.vecdot(other.slopes, one.covariances)

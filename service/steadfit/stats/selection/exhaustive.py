@@ -14,7 +14,7 @@ from steadfit.stats.selection import branching
 from steadfit.stats.selection.branching import Candidates, Nodes
 from steadfit.stats.selection.elimination import Vectors, eliminate
 from steadfit.stats.selection.records import Leaders, enter_subset, no_records
-from steadfit.stats.selection.space import TIE, Criterion, SearchSpace
+from steadfit.stats.selection.space import TIED_COSTS, Criterion, SearchSpace
 
 MAX_STACK_CELLS = 8_200_000  # 200 columns with no limit on the terms; 130 MB for the factor and its inverse
 FLOPS_BETWEEN_CLOCK_READINGS = 20_000_000
@@ -91,7 +91,7 @@ def search(space: SearchSpace, criterion: Criterion, n_best: int, out_of_time: C
 
 def _best(space: SearchSpace, criterion: Criterion, by_rank: list[Subset]) -> Subset:
     costs = [space.cost(criterion, subset.ss_error, subset.rank) for subset in by_rank]
-    return next(subset for subset, cost in zip(by_rank, costs, strict=True) if cost <= min(costs) + TIE)
+    return next(subset for subset, cost in zip(by_rank, costs, strict=True) if cost <= min(costs) + TIED_COSTS)
 
 
 def _columns(space: SearchSpace, terms: Iterable[int]) -> Integers:

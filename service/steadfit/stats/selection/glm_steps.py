@@ -81,10 +81,7 @@ class GlmPosition:
         for term in entering if fit.dispersion > 0 else ():
             if here.rank < (larger := with_term(here, term)).rank < len(model.y):
                 moves.append(("add", term, larger))
-        steps = (
-            self._step(action, term, there.rank - here.rank, self._deviance(model, there))
-            for action, term, there in moves
-        )
+        steps = (self._step(action, term, to.rank - here.rank, self._deviance(model, to)) for action, term, to in moves)
         return [step for step in steps if not math.isnan(step.cost)]
 
     def after(self, step: Step) -> "GlmPosition":
@@ -98,15 +95,10 @@ class GlmPosition:
     def _step(self, action: Action, term: int, rise: int, deviance: float) -> Step:
         fit, family = self.fit, self.fit.model.family
         change, scale = deviance - fit.deviance, self.candidates.dispersion or fit.dispersion
-        test = f_test(
-            abs(change), abs(rise), scale, fit.df_residual - max(rise, 0) if family.free_dispersion else math.inf
-        )
-        # As in R, a gamma's change in deviance is scaled by the current dispersion.
-        misfit = (
-            len(fit.mu) * np.log(np.divide(deviance, fit.deviance))
-            if family.name == "gaussian"
-            else np.divide(change, scale)
-        )
+        test = f_test(abs(change), abs(rise), scale, fit.df_dispersion - max(rise, 0))
+        misfit = np.divide(change, scale)  # as in R, a gamma's change in deviance is scaled by the current dispersion
+        if family.name == "gaussian":
+            misfit = len(fit.mu) * np.log(np.divide(deviance, fit.deviance))
         return Step(action, term, test, self.rank + rise, float(misfit) + self.candidates.penalty * rise)
 
     def _deviance(self, model: Model, there: Submodel) -> float:

@@ -13,7 +13,7 @@ from steadfit.stats.inference import penalty_of
 from steadfit.stats.linear.fit import Criteria, LeastSquares, criteria_of
 
 Criterion = Literal["aic", "bic", "cp", "adj_r_squared", "r_squared"]
-TIE = 1e-10  # costs that differ by rounding alone are equal, and formula order decides
+TIED_COSTS = 1e-10  # costs that differ by rounding alone are equal, and formula order decides
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from steadfit.stats.inference import FTest
-from steadfit.stats.selection.space import TIE, Scope
+from steadfit.stats.selection.space import TIED_COSTS, Scope
 
 Action = Literal["add", "remove"]
 Ending = Literal["no_improvement", "max_terms", "no_moves"]
-TIED_STATISTICS = 1e-8  # as TIE, but relative: the rounding in a cost grows with the rows, and that in F does not
+TIED_STATISTICS = (
+    1e-8  # as TIED_COSTS, but relative: the rounding in a cost grows with the rows, and that in F does not
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def search(scope: Scope, model: Position, rule: StepRule, actions: Sequence[Acti
 def by_criterion(current: float, options: Sequence[Step], too_large: bool) -> Step | None:
     """The step that improves the criterion most."""
     costs = [step.cost for step in options]
-    return _lowest(options, costs) if options and (too_large or min(costs) < current - TIE) else None
+    return _lowest(options, costs) if options and (too_large or min(costs) < current - TIED_COSTS) else None
 
 
 def by_f_test(p_enter: float, p_remove: float) -> StepRule:
@@ -132,7 +134,9 @@ def _log_far_tail(test: FTest) -> float:
 def _lowest(steps: Sequence[Step], costs: Sequence[float]) -> Step:
     best = min(costs)
     winner = steps[costs.index(best)]
-    return next(step for step, cost in zip(steps, costs, strict=True) if cost <= best + TIE or _alike(step, winner))
+    return next(
+        step for step, cost in zip(steps, costs, strict=True) if cost <= best + TIED_COSTS or _alike(step, winner)
+    )
 
 
 def _alike(one: Step, other: Step) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from steadfit.stats.arrays import Floats, divide
 from steadfit.stats.smoothing.scatter import Curve, Scatter, curve_of
 from steadfit.stats.smoothing.search import Choice, Trial, search
-from steadfit.stats.smoothing.state_space import Knots, new_filters, posterior, run_filters
+from steadfit.stats.smoothing.state_space import Knots, curve_at, new_filters, run_filters
 
 # In the inner units: a lambda that is within 0.001 degrees of freedom of the straight line,
 STRAIGHT = 10.0
@@ -45,7 +45,7 @@ def fit_spline(scatter: Scatter, smoothing: float, at: Floats) -> Curve:
     behind, ahead = at - x.take(following - 1, mode="clip"), x.take(following, mode="clip") - at
     return curve_of(
         scatter,
-        *posterior(knots, diffusion, filters, following, behind / span, ahead / span),
+        *curve_at(knots, diffusion, filters, following, behind / span, ahead / span),
         effective_df=scatter.n_distinct - df_knots,
         df_residual=scatter.n_obs - scatter.n_distinct + df_knots,
         ss_error=ss_knots + ss_ties,

@@ -68,7 +68,7 @@ def run_filters(knots: Knots, diffusion: float, filters: Floats) -> tuple[float,
 
 
 @kernel
-def posterior(
+def curve_at(
     knots: Knots, diffusion: float, filters: Floats, following: Integers, behind: Floats, ahead: Floats
 ) -> tuple[Floats, Floats]:
     """The mean and variance at points that lie `ahead` short of knot `following`, and `behind` past the one before."""

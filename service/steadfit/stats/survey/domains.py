@@ -49,10 +49,8 @@ def _one_by_one(predictors: RobustPredictor) -> _Predictions:
     predicted, robust, variances, *errors_by_domain = np.array(rows).T
     # The formula's term need not be the whole of a domain's effect: an intercept misses one that grows with size.
     # What the residuals show of the rest leaves the estimates alone, and counts as error.
-    effects, errors = (
-        domain_effects(plain.survey, plain.sample, plain.effect, plain.blup.extra_weights),
-        IntervalParts(*errors_by_domain),
-    )
+    effects = domain_effects(plain.survey, plain.sample, plain.effect, plain.blup.extra_weights)
+    errors = IntervalParts(*errors_by_domain)
     left = sum_by(plain.survey.domains, effects.weights * plain.sample.residuals, len(predicted))
     missed = sums.effect**2 * (left**2 + effects.mse) * effects.weights.any()
     return _Predictions(predicted, robust, replace(errors, variance=errors.variance + missed), variances + missed)

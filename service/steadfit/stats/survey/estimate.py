@@ -24,9 +24,8 @@ class Estimate(Generic[Values]):
 
     def over(self, size: Values) -> "Estimate[Values]":
         """The mean that a total gives."""
-        return Estimate(
-            self.estimate / size, self.std_error / size, self.cv, self.conf_low / size, self.conf_high / size
-        )
+        interval = self.conf_low / size, self.conf_high / size
+        return Estimate(self.estimate / size, self.std_error / size, self.cv, *interval)
 
 
 @dataclass(frozen=True)

@@ -100,9 +100,8 @@ def sum_frame(survey: Survey, sample: FittedSample) -> PredictedFrame:
     gradient[size == 0] = 0.0
     mu, count, domains = np.hstack(far)
     by_domain = FrameSums(size, fitted, gradient, noise.clip(0), curvature, effect.clip(0), rate, alike)
-    return PredictedFrame(
-        shapes, rates, by_domain, by_class[0], by_class[1], Beyond(edge, mu, count, domains.astype(np.intp))
-    )
+    beyond = Beyond(edge, mu, count, domains.astype(np.intp))
+    return PredictedFrame(shapes, rates, by_domain, by_class[0], by_class[1], beyond)
 
 
 def _shapes(survey: Survey, sample: FittedSample) -> Shapes:

@@ -9,7 +9,7 @@ from steadfit.stats.arrays import Floats, Integers
 from steadfit.stats.survey.survey import Survey
 
 SIZE_QUANTILES = (0.5, 0.75, 0.9)  # of the sample: a unit above one counts as large
-STEEP_RATIO, STEEP_SCORE = 2.0, 3.3
+STEEP_ODDS, STEEP_SCORE = 2.0, 3.3
 STEEP_MEAN_RATIO, STEEP_MEAN_SCORE = 1.5, 2.6
 
 
@@ -35,9 +35,8 @@ def oversampling(survey: Survey, sampled: Floats, frame: Sequence[FrameSizes]) -
         return None
     mix = np.bincount(survey.strata[comparable], minlength=len(survey.unsampled)) / comparable.sum()
     weights = mix * survey.unsampled.sum() / np.maximum(survey.unsampled, 1)
-    return _ratio(
-        survey, sampled[comparable], [replace(part, counts=part.counts * weights[part.strata]) for part in frame]
-    )
+    standardised = [replace(part, counts=part.counts * weights[part.strata]) for part in frame]
+    return _ratio(survey, sampled[comparable], standardised)
 
 
 def oversampling_of_mean(sampled: Floats, unsampled_mean: float) -> float | None:
@@ -60,6 +59,6 @@ def _ratio(survey: Survey, sampled: Floats, frame: Sequence[FrameSizes]) -> floa
             # The hypergeometric score, on the arcsine scale, where small shares are closer to normal.
             gap = np.arcsin(np.sqrt(drawn / n)) - np.arcsin(np.sqrt(share))
             ratio = (drawn / share) / ((n - drawn) / (1 - share))
-            if ratio >= STEEP_RATIO and 2 * gap * np.sqrt(n / (1 - n / population)) > STEEP_SCORE:
+            if ratio >= STEEP_ODDS and 2 * gap * np.sqrt(n / (1 - n / population)) > STEEP_SCORE:
                 ratios.append(float(ratio))
     return max(ratios, default=None)

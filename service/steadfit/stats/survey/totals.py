@@ -140,9 +140,8 @@ def with_method(plain: PlainPredictor, method: Method) -> RobustPredictor:
         return RobustPredictor(plain, method, None, sums.fitted)
     robust = fit_robust(plain.sample.fit, method.c if method.name == "cantoni" else HUBER_C)
     # A fit that has run to infinity stops moving too, as its weights vanish and a column with them.
-    record = replace(
-        robust.convergence, converged=robust.convergence.converged and robust.qr.rank == plain.sample.fit.qr.rank
-    )
+    kept_rank = robust.qr.rank == plain.sample.fit.qr.rank
+    record = replace(robust.convergence, converged=robust.convergence.converged and kept_rank)
     _require_convergence(record, "robust fit", "Raise `c`, or use the method `minmax`.")
     fitted = sum_unsampled(survey.model, robust.coefficients, survey.blocks(), len(sums.size)).fitted
     return RobustPredictor(plain, method, robust, fitted * (sums.size > 0))
