@@ -120,13 +120,17 @@ class Reply(BaseModel):
 
     @model_serializer(mode="wrap")
     def _as_sent(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        optional = optional_fields(type(self))
-        return {name: value for name, value in serialize(self).items() if value is not None or name not in optional}
+        return sent_fields(type(self), serialize(self))
+
+
+def sent_fields(model: type[BaseModel], fields: dict[str, Any]) -> dict[str, Any]:
+    """A reply's fields, without those that have a default and are None."""
+    optional = _optional(model)
+    return {k: v for k, v in fields.items() if v is not None or k not in optional} if optional else fields
 
 
 @cache
-def optional_fields(model: type[BaseModel]) -> frozenset[str]:
-    """The fields that have a default."""
+def _optional(model: type[BaseModel]) -> frozenset[str]:
     return frozenset(name for name, field in model.model_fields.items() if not field.is_required())
 
 

@@ -53,11 +53,14 @@ def visible(text: str) -> str:
 
 def quote_some(values: Iterable[object]) -> str:
     """The first few values, quoted."""
-    shown = [quote(value) for value in islice(values, EXCERPTS_SHOWN + 1)]
-    return ", ".join(shown[:EXCERPTS_SHOWN]) + (" and more" if len(shown) > EXCERPTS_SHOWN else "")
+    return _first_few(map(quote, values))
 
 
 def rows_named(rows: Sequence[int]) -> str:
     """Some rows for a message, as in "row 4 (from 0)" and "rows 4, 9 (from 0)"."""
-    listed = ", ".join(map(str, rows[:EXCERPTS_SHOWN])) + " and more" * (len(rows) > EXCERPTS_SHOWN)
-    return f"row{'s' * (len(rows) > 1)} {listed} (from 0)"
+    return f"row{'s' * (len(rows) > 1)} {_first_few(map(str, rows))} (from 0)"
+
+
+def _first_few(texts: Iterable[str]) -> str:
+    shown = list(islice(texts, EXCERPTS_SHOWN + 1))
+    return ", ".join(shown[:EXCERPTS_SHOWN]) + (" and more" if len(shown) > EXCERPTS_SHOWN else "")

@@ -129,10 +129,12 @@ def alias_notices(coding: Coding, qr: QR) -> Iterator[Notice]:
         )
 
 
-def covariance_notices(model: Fitted, covariance: str, errors: Sequence[tuple[str, float]]) -> Iterator[Notice]:
+def covariance_notices(model: Fitted, errors: Sequence[tuple[str, float]]) -> Iterator[Notice]:
     """Warn where a sandwich has too little to go by. `errors` names the coefficients' standard errors, then others."""
     yield from cluster_notices(model.covariance.n_clusters)
-    cause = f"rests on single {'clusters' if covariance == 'cluster' else 'rows'}, or on rows that are fitted exactly. "
+    cause = (
+        f"rests on single {'clusters' if model.covariance.n_clusters else 'rows'}, or on rows that are fitted exactly. "
+    )
     cause += "Merge rare levels, or use the classical `covariance`."
     if certain := [name for name, std_error in errors if std_error == 0]:
         yield Notice(

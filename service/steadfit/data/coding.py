@@ -68,7 +68,8 @@ class Coding:
     @cached_property
     def contrasted(self) -> list[Variable]:
         """The factors that have a baseline in some term."""
-        return [factor for factor in self.factors if any(factor in own for own in self.contrasts)]
+        in_some_term = frozenset().union(*self.contrasts)
+        return [factor for factor in self.factors if factor in in_some_term]
 
     @cached_property
     def spans(self) -> list[range]:

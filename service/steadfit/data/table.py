@@ -164,8 +164,7 @@ class Table:
 
     def without_gaps(self) -> "Table":
         """Only the rows that have a value in every column. R: `na.omit`."""
-        has_gaps = any(missing(self.column(name)) is not None for name in self.columns)
-        return self.where(self.complete_rows()) if has_gaps else self
+        return self.where(self.complete_rows())
 
     def require_complete(self, remedy: str) -> None:
         """Refuse any missing value."""

@@ -4,7 +4,6 @@ Cholesky is several times faster than QR but squares the condition number, so it
 loses no needed digit. Both end in the same `QR`.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -168,13 +167,13 @@ def _by_cholesky(x: Matrix, weights: Floats | None, allowed: Booleans | None) ->
     gram = x.gram(weights)
     squares = gram.diagonal()
     kept = squares > 0 if allowed is None else (squares > 0) & allowed
-    if not np.count_nonzero(kept) or not math.isfinite(squares.max()):
+    if not kept.any() or not np.isfinite(squares).all():
         return None
     return _factor(x, weights, gram, kept) or _factor_without_aliased(x, weights, gram, kept)
 
 
 def _factor(x: Matrix, weights: Floats | None, gram: Floats, kept: Booleans) -> QR | None:
-    whole, scale = np.count_nonzero(kept) == len(kept), np.sqrt(gram.diagonal()[kept])
+    whole, scale = bool(kept.all()), np.sqrt(gram.diagonal()[kept])
     upper, failed = lapack.dpotrf((gram if whole else gram[kept][:, kept]).T)
     if failed or not (upper.diagonal() / scale).min() ** 2 * MAX_INFLATION_FOR_CHOLESKY >= 1:
         return None
@@ -185,7 +184,7 @@ def _factor(x: Matrix, weights: Floats | None, gram: Floats, kept: Booleans) -> 
         root, triangle = _spread_rows(root, kept), _spread_rows(upper.T, kept).T
         triangle[:, ~kept] = root.T @ gram[:, ~kept]
     floors = _alias_floors(x, triangle, weights)
-    return None if np.count_nonzero(upper.diagonal() <= floors[kept]) else QR(triangle, kept, root, floors)
+    return None if (upper.diagonal() <= floors[kept]).any() else QR(triangle, kept, root, floors)
 
 
 def _factor_without_aliased(x: Matrix, weights: Floats | None, gram: Floats, allowed: Booleans) -> QR | None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from steadfit_schemas.base import optional_fields
+from steadfit_schemas.base import sent_fields
 
 
 def encode_json(reply: object) -> bytes:
@@ -16,5 +16,4 @@ def encode_json(reply: object) -> bytes:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray):  # orjson writes contiguous arrays only
         return np.ascontiguousarray(value)
-    fields, optional = vars(value), optional_fields(value.__class__)
-    return {k: v for k, v in fields.items() if v is not None or k not in optional} if optional else fields
+    return sent_fields(value.__class__, vars(value))

@@ -113,7 +113,7 @@ def _notices(spec: Specification, model: Fitted, summary: Summaries) -> Iterator
     yield from model_notices(model)
     if spec.covariance != "classical" and model.least_squares.ss_error > 0:
         errors = list(zip(model.data.coding.names, summary.std_error[0].tolist(), strict=True))
-        yield from covariance_notices(model, spec.covariance, errors)
+        yield from covariance_notices(model, errors)
 
 
 def _fit_together(spec: Specification, piece: Piece) -> Iterator[Fits | FailedFit]:

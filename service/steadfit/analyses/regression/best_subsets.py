@@ -1,9 +1,8 @@
 """The refusals, records and warnings of `/select` with the method exhaustive."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from steadfit.data.formula.terms import Formula, term_label
 from steadfit.errors import Refusal
 from steadfit.stats.selection.exhaustive import BestSubsets, Subset, most_terms_in_memory, most_terms_with_residuals
 from steadfit.stats.selection.space import Criterion, SearchSpace
@@ -25,11 +24,11 @@ def require_searchable(space: SearchSpace) -> None:
             raise Refusal("too_many_candidates", f"{reason}. {remedy} fewer candidates or the method forward.")
 
 
-def subset_record(space: SearchSpace, formula: Formula, subset: Subset) -> BestSubset:
-    """A subset with every criterion."""
+def subset_record(space: SearchSpace, labels: Sequence[str], subset: Subset) -> BestSubset:
+    """A subset with every criterion. `labels` name the candidate terms."""
     return BestSubset(
         size=len(subset.terms),
-        terms=[term_label(formula.terms[term]) for term in subset.terms],
+        terms=[labels[term] for term in subset.terms],
         ss_error=subset.ss_error,
         **{name: space.value(name, subset.ss_error, subset.rank) for name in get_args(Criterion)},
     )

@@ -90,4 +90,4 @@ def _test_notices(
     if request.covariance != "classical":
         errors = [(row.term, row.std_error) for row in fields["coefficients"]]
         errors += [(row.contrast, row.std_error) for row in fields["comparisons"] or ()]
-        yield from covariance_notices(model, request.covariance, errors)
+        yield from covariance_notices(model, errors)

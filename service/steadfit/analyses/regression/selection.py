@@ -172,13 +172,14 @@ def _choose_among_all(request: SelectRequest, space: SearchSpace, formula: Formu
     assert request.criterion != "f_test"  # the schema refuses it
     best_subsets.require_searchable(space)
     found = exhaustive.search(space, request.criterion, request.n_best, lambda: monotonic() > deadline)
+    labels = list(map(term_label, formula.terms))
     return Selection(
         found.selected.terms,
         found.selected.rank,
         space.value(request.criterion, found.selected.ss_error, found.selected.rank),
         list(best_subsets.notices(space, found)),
-        best_by_size=[best_subsets.subset_record(space, formula, subset) for subset in found.by_size],
-        winner=best_subsets.subset_record(space, formula, found.selected),
+        best_by_size=[best_subsets.subset_record(space, labels, subset) for subset in found.by_size],
+        winner=best_subsets.subset_record(space, labels, found.selected),
         proven_optimal=found.proven,
     )
 

@@ -68,7 +68,7 @@ def analyse(request: FayHerriotRequest, limits: Limits) -> Result[FayHerriotResp
         ],
         formula=formula.text,
         variance_components=AreaVariance(area=model.area_variance),
-        coefficients=coefficient_records(data.coding, fay_herriot.fixed_effects(model, request.level)),
+        coefficients=coefficient_records(data.coding, fay_herriot.coefficient_tests(model, request.level)),
         domains=[
             ModelledArea(domain=name, direct=given, shrinkage=shrinkage, eblup=predicted)
             for name, shrinkage, given, predicted in zip(names, found.shrinkage.tolist(), *columns, strict=True)

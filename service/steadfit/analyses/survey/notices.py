@@ -15,7 +15,7 @@ from steadfit.stats.survey import assumptions
 from steadfit.stats.survey.assumptions import Suspects
 from steadfit.stats.survey.oversampling import FrameSizes, oversampling
 from steadfit.stats.survey.survey import Survey
-from steadfit.stats.survey.unsampled import sum_unsampled
+from steadfit.stats.survey.unsampled import predicted_sum
 from steadfit_schemas.common import Notice
 
 MUCH_OF_THE_TOTAL = 0.05
@@ -133,8 +133,8 @@ def _extrapolation_notices(sample: Sample, unsampled: Unsampled, fit: Fit, total
         low, high = assumptions.far_range(sample.table.numbers(name)[sample.modelled])
         columns = [part.table.numbers(name) for part in unsampled.parts]
         far = tuple(part.where((x < low) | (x > high)) for part, x in zip(unsampled.parts, columns, strict=True))
-        sums = sum_unsampled(fit.model, fit.coefficients, blocks_of(sample, fit.qr, far), len(unsampled.domains.levels))
-        units, predicted = sums.size.sum(), sums.fitted.sum()
+        units = sum(float(part.counts.sum()) for part in far)
+        predicted = predicted_sum(fit.model, fit.coefficients, blocks_of(sample, fit.qr, far))
         if units > 0 and abs(predicted) > MUCH_OF_THE_TOTAL * abs(total) > 0:
             yield Notice(
                 code="extrapolation",

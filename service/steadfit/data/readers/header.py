@@ -11,7 +11,7 @@ from steadfit.data.table import Column, Source, Table, Unusable
 ROWS_EXAMINED = 40
 FIGURE = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|NA", re.IGNORECASE)
 
-TrimmedRow = Sequence[str]  # trimmed cells
+TrimmedRow = Sequence[str]
 
 
 def find_header(rows: Sequence[TrimmedRow]) -> int:

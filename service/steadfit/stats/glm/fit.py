@@ -129,7 +129,7 @@ def fit_glm(model: Model, start: Floats | None = None) -> Fit:
 def fit_linear_models(models: Sequence[Model]) -> Iterator[Fit]:
     """Linear models that differ only in their response, and so share one factorisation."""
     first = models[0]
-    weights = first.weights if np.count_nonzero(first.weights != 1) else None
+    weights = None if (first.weights == 1).all() else first.weights
     for model, linear in zip(models, fit_each(first.x, [m.y for m in models], weights, first.offset), strict=True):
         mu = model.y - linear.residuals
         yield Fit(model, linear, mu, mu, linear.variance, Convergence(True, 1, last_change=0.0))

@@ -72,7 +72,7 @@ def predict_areas(
     return AreaPredictions(synthetic + shrinkage * np.nan_to_num(direct - synthetic), mse, shrinkage)
 
 
-def fixed_effects(model: AreaFit, level: float) -> Coefficients:
+def coefficient_tests(model: AreaFit, level: float) -> Coefficients:
     """Normal tests, with the variances taken as known."""
     fit = model.fit
     return coefficient_table(fit.x, fit.coefficients, fit.qr.root, fit.qr.kept, Covariance(1.0, np.inf), level)

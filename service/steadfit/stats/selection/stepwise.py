@@ -10,9 +10,8 @@ from steadfit.stats.selection.space import TIED_COSTS, Scope
 
 Action = Literal["add", "remove"]
 Ending = Literal["no_improvement", "max_terms", "no_moves"]
-TIED_STATISTICS = (
-    1e-8  # as TIED_COSTS, but relative: the rounding in a cost grows with the rows, and that in F does not
-)
+# As TIED_COSTS, but relative: the rounding in a cost grows with the rows, and that in F does not.
+TIED_STATISTICS = 1e-8
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadfit.stats.arrays import Floats, Integers
+from steadfit.stats.arrays import Floats, Integers, divide
 from steadfit.stats.survey.survey import Survey
 
 SIZE_QUANTILES = (0.5, 0.75, 0.9)  # of the sample: a unit above one counts as large
-STEEP_ODDS, STEEP_SCORE = 2.0, 3.3
+STEEP_RATES, STEEP_SCORE = 2.0, 3.3
 STEEP_MEAN_RATIO, STEEP_MEAN_SCORE = 1.5, 2.6
 
 
@@ -49,7 +49,7 @@ def oversampling_of_mean(sampled: Floats, unsampled_mean: float) -> float | None
 def _ratio(survey: Survey, sampled: Floats, frame: Sequence[FrameSizes]) -> float | None:
     unsampled = sum(float(part.counts.sum()) for part in frame)
     if survey.totals_only:
-        return oversampling_of_mean(sampled, float(frame[0].values @ frame[0].counts) / unsampled)
+        return oversampling_of_mean(sampled, divide(frame[0].values @ frame[0].counts, unsampled))
     n, population, ratios = len(sampled), len(sampled) + unsampled, []
     for cutoff in np.quantile(sampled, SIZE_QUANTILES, method="lower"):
         drawn = int(np.count_nonzero(sampled > cutoff))
@@ -59,6 +59,6 @@ def _ratio(survey: Survey, sampled: Floats, frame: Sequence[FrameSizes]) -> floa
             # The hypergeometric score, on the arcsine scale, where small shares are closer to normal.
             gap = np.arcsin(np.sqrt(drawn / n)) - np.arcsin(np.sqrt(share))
             ratio = (drawn / share) / ((n - drawn) / (1 - share))
-            if ratio >= STEEP_ODDS and 2 * gap * np.sqrt(n / (1 - n / population)) > STEEP_SCORE:
+            if ratio >= STEEP_RATES and 2 * gap * np.sqrt(n / (1 - n / population)) > STEEP_SCORE:
                 ratios.append(float(ratio))
     return max(ratios, default=None)

@@ -50,6 +50,11 @@ def sum_unsampled(model: Model, coefficients: Floats, blocks: Iterable[Block], n
     return UnsampledSums(size, fitted, gradient)
 
 
+def predicted_sum(model: Model, coefficients: Floats, blocks: Iterable[Block]) -> float:
+    """The sum of the units' means over all domains, for when no gradient is needed."""
+    return sum(float(block.count @ predict_block(model, coefficients, block)[1]) for block in blocks)
+
+
 def predict_block(model: Model, coefficients: Floats, block: Block) -> tuple[Floats, Floats]:
     """The linear predictor and the mean of each row."""
     eta = block.x.dot(coefficients) + block.offset
